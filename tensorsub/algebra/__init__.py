@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: mode products, scatters, graphs, eigenproblems and Gaussian conditioning."""

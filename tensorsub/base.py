@@ -1,0 +1,132 @@
+"""What every estimator shares: the checks on its samples, labels and parameters."""
+
+import warnings
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from tensorsub.algebra.blocks import row_blocks
+
+
+class TensorEstimator(BaseEstimator):
+    """A scikit-learn estimator whose samples lie along axis 0 and are tensors of any order.
+
+    The checks keep the samples' dtype and copy nothing, so a memory map stays on disk.
+
+    Attributes
+    ----------
+    sample_shape_ : tuple of int
+        The shape of one training sample. Probes must have the same.
+    """
+
+    _allow_nan = False
+    _needs_labels = False
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = self._allow_nan
+        tags.target_tags.required |= self._needs_labels
+        return tags
+
+    def _check_training(self, X: ArrayLike, *, min_samples: int = 1) -> np.ndarray:
+        """Return the training samples as an array of real numbers, and record their shape."""
+        samples = self._as_array(X, reset=True, ensure_min_samples=min_samples)
+        if samples.size == 0:
+            raise ValueError(f"X holds empty samples, of shape {samples.shape[1:]}.")
+        self.sample_shape_: tuple[int, ...] = samples.shape[1:]
+        return self._check_values(samples)
+
+    def _check_labels(self, y: ArrayLike | None, n_samples: int, *, min_classes: int = 2) -> np.ndarray:
+        """Record ``classes_``, and return each sample's position in it."""
+        name = type(self).__name__
+        if y is None:
+            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+        self.classes_, codes = encode_labels(y, n_samples)
+        if len(self.classes_) < min_classes:
+            raise ValueError(
+                f"{name} needs at least {min_classes} classes; y has {len(self.classes_)} class."
+            )
+        return codes
+
+    def _check_probes(self, X: ArrayLike) -> np.ndarray:
+        """Return the samples to transform or predict, which must be shaped as the training ones were."""
+        if not hasattr(self, "sample_shape_"):
+            check_is_fitted(self, "sample_shape_")
+        # scikit-learn's checks take longer than projecting one face, and a plain array needs none of them.
+        plain = type(X) is np.ndarray and X.dtype.kind in "uif" and not hasattr(self, "feature_names_in_")
+        samples: Any = X
+        if not (plain and samples.size and samples.shape[1:] == self.sample_shape_):
+            if len(self.sample_shape_) > 1:  # before scikit-learn, whose message knows axis 1 alone
+                self._check_shape(np.shape(X))
+            samples = self._as_array(X, reset=False)
+            self._check_shape(samples.shape)
+        return self._check_values(samples)
+
+    def _as_array(self, X: ArrayLike, **options: Any) -> np.ndarray:
+        if isinstance(X, list | tuple) and len(shapes := {np.shape(sample) for sample in X}) > 1:
+            raise ValueError(f"X mixes samples of shapes {sorted(shapes)[:3]}: resize them to one size.")
+        samples = validate_data(self, X, allow_nd=True, ensure_all_finite=False, **options)
+        return samples.view(np.uint8) if samples.dtype == bool else samples
+
+    def _check_shape(self, shape: tuple[int, ...]) -> None:
+        if shape[1:] != self.sample_shape_:
+            hint = " Pass one sample as X[None]." if shape == self.sample_shape_ else ""
+            raise ValueError(
+                f"X has samples of shape {shape[1:]}, but {type(self).__name__} was fitted on "
+                f"samples of shape {self.sample_shape_}.{hint}"
+            )
+
+    def _check_values(self, X: np.ndarray) -> np.ndarray:
+        if X.dtype.kind != "f":
+            return X
+        for rows in row_blocks(len(X), X[0].nbytes):
+            if np.isfinite(X[rows]).all():
+                continue
+            if np.isinf(X[rows]).any():
+                raise ValueError("X contains infinity.")
+            if not self._allow_nan:
+                raise ValueError(
+                    f"X contains NaN, which {type(self).__name__} does not accept. "
+                    "Put a PixelImputer in front of it to estimate hidden pixels."
+                )
+        return X
+
+
+def encode_labels(labels: ArrayLike, n_samples: int, name: str = "y") -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted distinct labels, and each sample's position among them."""
+    column = column_or_1d(labels, warn=True)
+    if len(column) != n_samples:
+        raise ValueError(f"{name} has {len(column)} labels, but X has {n_samples} samples.")
+    if column.dtype.kind == "f" and not np.isfinite(column).all():
+        raise ValueError(f"{name} contains NaN or infinity.")
+    if column.dtype.kind in "fcO":
+        with warnings.catch_warnings():  # one or two images a person is normal here
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            check_classification_targets(column)
+    return np.unique(column, return_inverse=True)
+
+
+def check_number(
+    name: str, value: Any, low: float = 0, high: float = np.inf, *, whole: bool = False, strict: bool = False
+) -> None:
+    """Refuse a parameter that is not a finite number from ``low`` (above it, if ``strict``) to ``high``."""
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high and value < np.inf) or (strict and value == low):
+        bounds = f"{'above' if strict else 'at least'} {low}" + (
+            f" and at most {high}" if high < np.inf else ""
+        )
+        raise ValueError(f"{name} must be a {'whole ' if whole else ''}number, {bounds}; got {value!r}.")
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    """Refuse a parameter that is not one of ``choices``."""
+    if value not in list(choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")

@@ -1,0 +1,31 @@
+"""The ``tensorsub`` command: argument parsing and printing only.
+
+Commands import the rest of the package in their bodies, so that ``--help`` loads no numerical library.
+"""
+
+import sys
+
+import typer
+
+from tensorsub.cli import bench, data, people, privacy
+from tensorsub.cli.console import complain
+
+app = typer.Typer(
+    help="Face recognition by tensor subspaces.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for module in (bench, data, people, privacy):
+    app.add_typer(module.app)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input ends it with one message and exit status 1."""
+    try:
+        app(arguments, prog_name="tensorsub")
+    except (ValueError, OSError, MemoryError, ImportError) as error:
+        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
+        complain(f"error: {named or str(error) or 'out of memory'}")
+        sys.exit(1)

@@ -1,0 +1,46 @@
+"""Fixtures for the whole suite."""
+
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+# Tests run side by side in processes of their own; BLAS threads would only compete with them.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(autouse=True)
+def _no_installed_data(monkeypatch, tmp_path_factory):
+    """Keep tests away from the user's own data folder."""
+    monkeypatch.setenv("TENSORSUB_DATA", str(tmp_path_factory.getbasetemp() / "no-data"))
+
+
+@pytest.fixture
+def real_data(monkeypatch, _no_installed_data):
+    """Make the public data sets loadable by name and return their folder, or skip the test."""
+    if not SHARED_DATA.is_dir():
+        pytest.skip("needs ../shared/data")
+    monkeypatch.setenv("TENSORSUB_DATA", str(SHARED_DATA))
+    return SHARED_DATA
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run ``tensorsub`` in this process; the result has ``status``, ``out`` and ``err``."""
+    from tensorsub.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=stop.value.code or 0, out=out, err=err)
+
+    return run

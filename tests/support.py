@@ -1,0 +1,24 @@
+"""Checks and made-up data that several test modules share."""
+
+import warnings
+
+import numpy as np
+from sklearn.exceptions import SkipTestWarning
+from sklearn.utils.estimator_checks import check_estimator
+
+
+def assert_passes_sklearn_checks(estimator):
+    """Run all of ``check_estimator``, and make sure that it did run them."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SkipTestWarning)  # the array API check is opt-in
+        results = check_estimator(estimator, on_fail=None)
+    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+    assert sum(r["status"] == "passed" for r in results) >= 40
+
+
+def make_people(shape=(8, 7), people=5, each=6, noise=0.4, seed=0):
+    """Return float64 samples scattered about one random tensor a person, and their labels."""
+    rng = np.random.default_rng(seed)
+    labels = np.repeat(np.arange(people), each)
+    centres = rng.normal(size=(people, *shape))
+    return 5 + centres[labels] + noise * rng.normal(size=(len(labels), *shape)), labels
