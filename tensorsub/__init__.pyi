@@ -1,104 +1,55 @@
-from . import algebra, benchmark, classify, datasets, images, privacy, recognizer, subspace
-from .classify import MissingFeatureSVC, NearestNeighborClassifier
-from .images import FourierTransform, GaborTensor, PixelImputer, WaveletTransform
-from .privacy import (
-    DCA,
-    DUCA,
-    ELE,
-    LE,
-    AdaptationNetClassifier,
-    DUCAFilter,
-    EtC,
-    FeatureELE,
-    KernelDCA,
-    KernelDUCA,
-    Key,
-    Nibbles,
-)
-from .recognizer import FaceRecognizer
-from .subspace import (
-    CID,
-    DLPP,
-    DTSA,
-    FDCTA,
-    FTCS,
-    LPP,
-    MFA,
-    MPCA,
-    STDCS,
-    TDCS,
-    TSA,
-    UDP,
-    Eigenfaces,
-    ExponentialLPP,
-    ExponentialMFA,
-    ExponentialUDP,
-    Fisherfaces,
-    FusionTensorAnalysis,
-    ICAFaces,
-    SpPCA,
-    SpTensor,
-    TensorFaces,
-    TwoDDLPP,
-    TwoDDLPPMSD,
-    TwoDLPP,
-    TwoDPCA,
-)
-
-__all__ = [
-    "CID",
-    "DCA",
-    "DLPP",
-    "DTSA",
-    "DUCA",
-    "ELE",
-    "FDCTA",
-    "FTCS",
-    "LE",
-    "LPP",
-    "MFA",
-    "MPCA",
-    "STDCS",
-    "TDCS",
-    "TSA",
-    "UDP",
-    "AdaptationNetClassifier",
-    "DUCAFilter",
-    "Eigenfaces",
-    "EtC",
-    "ExponentialLPP",
-    "ExponentialMFA",
-    "ExponentialUDP",
-    "FaceRecognizer",
-    "FeatureELE",
-    "Fisherfaces",
-    "FourierTransform",
-    "FusionTensorAnalysis",
-    "GaborTensor",
-    "ICAFaces",
-    "KernelDCA",
-    "KernelDUCA",
-    "Key",
-    "MissingFeatureSVC",
-    "NearestNeighborClassifier",
-    "Nibbles",
-    "PixelImputer",
-    "SpPCA",
-    "SpTensor",
-    "TensorFaces",
-    "TwoDDLPP",
-    "TwoDDLPPMSD",
-    "TwoDLPP",
-    "TwoDPCA",
-    "WaveletTransform",
-    "algebra",
-    "benchmark",
-    "classify",
-    "datasets",
-    "images",
-    "privacy",
-    "recognizer",
-    "subspace",
-]
+from . import algebra as algebra
+from . import benchmark as benchmark
+from . import classify as classify
+from . import datasets as datasets
+from . import images as images
+from . import privacy as privacy
+from . import recognizer as recognizer
+from . import subspace as subspace
+from .classify import MissingFeatureSVC as MissingFeatureSVC
+from .classify import NearestNeighborClassifier as NearestNeighborClassifier
+from .images import FourierTransform as FourierTransform
+from .images import GaborTensor as GaborTensor
+from .images import PixelImputer as PixelImputer
+from .images import WaveletTransform as WaveletTransform
+from .privacy import DCA as DCA
+from .privacy import DUCA as DUCA
+from .privacy import ELE as ELE
+from .privacy import LE as LE
+from .privacy import AdaptationNetClassifier as AdaptationNetClassifier
+from .privacy import DUCAFilter as DUCAFilter
+from .privacy import EtC as EtC
+from .privacy import FeatureELE as FeatureELE
+from .privacy import KernelDCA as KernelDCA
+from .privacy import KernelDUCA as KernelDUCA
+from .privacy import Key as Key
+from .privacy import Nibbles as Nibbles
+from .recognizer import FaceRecognizer as FaceRecognizer
+from .subspace import CID as CID
+from .subspace import DLPP as DLPP
+from .subspace import DTSA as DTSA
+from .subspace import FDCTA as FDCTA
+from .subspace import FTCS as FTCS
+from .subspace import LPP as LPP
+from .subspace import MFA as MFA
+from .subspace import MPCA as MPCA
+from .subspace import STDCS as STDCS
+from .subspace import TDCS as TDCS
+from .subspace import TSA as TSA
+from .subspace import UDP as UDP
+from .subspace import Eigenfaces as Eigenfaces
+from .subspace import ExponentialLPP as ExponentialLPP
+from .subspace import ExponentialMFA as ExponentialMFA
+from .subspace import ExponentialUDP as ExponentialUDP
+from .subspace import Fisherfaces as Fisherfaces
+from .subspace import FusionTensorAnalysis as FusionTensorAnalysis
+from .subspace import ICAFaces as ICAFaces
+from .subspace import SpPCA as SpPCA
+from .subspace import SpTensor as SpTensor
+from .subspace import TensorFaces as TensorFaces
+from .subspace import TwoDDLPP as TwoDDLPP
+from .subspace import TwoDDLPPMSD as TwoDDLPPMSD
+from .subspace import TwoDLPP as TwoDLPP
+from .subspace import TwoDPCA as TwoDPCA
 
 __version__: str

@@ -1,16 +1,16 @@
-"""What every estimator shares: the checks on its samples, labels and parameters."""
+"""What every estimator shares: the checks on its samples and labels."""
 
 import warnings
-from collections.abc import Collection
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import config_context
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter, validate_data
 
 from tensorsub.algebra.blocks import row_blocks
 
@@ -114,19 +114,28 @@ def encode_labels(labels: ArrayLike, n_samples: int, name: str = "y") -> tuple[n
     return np.unique(column, return_inverse=True)
 
 
-def check_number(
-    name: str, value: Any, low: float = 0, high: float = np.inf, *, whole: bool = False, strict: bool = False
-) -> None:
-    """Refuse a parameter that is not a finite number from ``low`` (above it, if ``strict``) to ``high``."""
-    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (is_number and low <= value <= high and value < np.inf) or (strict and value == low):
-        bounds = f"{'above' if strict else 'at least'} {low}" + (
-            f" and at most {high}" if high < np.inf else ""
-        )
-        raise ValueError(f"{name} must be a {'whole ' if whole else ''}number, {bounds}; got {value!r}.")
+def fit_with(estimator: Any, X: ArrayLike, y: ArrayLike, **metadata: Any) -> Any:
+    """Fit an estimator or a pipeline, handing each of ``metadata`` that is not None to the steps that take it."""
+
+    def routes(step: Any) -> dict[str, Any]:
+        if isinstance(step, Pipeline):
+            return {
+                f"{name}__{key}": value for name, inner in step.steps for key, value in routes(inner).items()
+            }
+        return {
+            key: value
+            for key, value in metadata.items()
+            if value is not None and has_fit_parameter(step, key)
+        }
+
+    with config_context(enable_metadata_routing=False):
+        estimator.fit(X, y, **routes(estimator))
+    return estimator
 
 
-def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
-    """Refuse a parameter that is not one of ``choices``."""
-    if value not in list(choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+def check_features(X: ArrayLike, n_components: int) -> np.ndarray:
+    """Return the input of an ``inverse_transform``, which must be shaped as ``transform``'s output."""
+    features = np.asarray(X)
+    if features.ndim != 2 or features.shape[1] != n_components:
+        raise ValueError(f"X must have shape (n, {n_components}), as transform gives; got {features.shape}.")
+    return features

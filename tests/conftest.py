@@ -44,3 +44,13 @@ def cli(capsys):
         return SimpleNamespace(status=stop.value.code or 0, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def orl():
+    """The bundled faces: ten photos of each of 40 people, in order."""
+    import tensorsub as ts
+
+    faces = ts.datasets.load("orl")
+    faces.images.flags.writeable = False
+    return faces

@@ -25,3 +25,10 @@ def require_memory(n_bytes: float, task: str) -> None:
         raise MemoryError(
             f"{task} needs {n_bytes / 1e9:,.1f} GB of memory, but {free / 1e9:,.1f} GB is free."
         )
+
+
+def take_rows(X: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+    """Return ``X[rows]``, as a view if the rows are consecutive."""
+    if isinstance(rows, np.ndarray) and len(rows) and (np.diff(rows) == 1).all():
+        return X[rows[0] : rows[-1] + 1]
+    return X[rows]

@@ -4,11 +4,12 @@ Commands import the rest of the package in their bodies, so that ``--help`` load
 """
 
 import sys
+import warnings
 
 import typer
 
 from tensorsub.cli import bench, data, people, privacy
-from tensorsub.cli.console import complain
+from tensorsub.cli.console import complain, describe
 
 app = typer.Typer(
     help="Face recognition by tensor subspaces.",
@@ -24,8 +25,9 @@ for module in (bench, data, people, privacy):
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends it with one message and exit status 1."""
     try:
-        app(arguments, prog_name="tensorsub")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: complain(f"note: {message}")
+            app(arguments, prog_name="tensorsub")
     except (ValueError, OSError, MemoryError, ImportError) as error:
-        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
-        complain(f"error: {named or str(error) or 'out of memory'}")
+        complain(f"error: {describe(error)}")
         sys.exit(1)

@@ -22,6 +22,13 @@ def complain(text: object) -> None:
     print(printable(text), file=sys.stderr)
 
 
+def describe(error: Exception) -> str:
+    """Return an error's message; for the operating system's, the file and the reason."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1) -> None:
     """Print a table whose first ``text_columns`` columns are aligned left, and the others right."""
     from rich import box

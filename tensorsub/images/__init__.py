@@ -1,4 +1,4 @@
-"""Files to tensors, and transforms of images."""
+"""Files to tensors: decoding, finding faces, fixed transforms, and estimating hidden pixels."""
 
 import lazy_loader
 

@@ -1,5 +1,7 @@
-from .gabor import GaborTensor
-from .imputer import PixelImputer
-from .spectra import FourierTransform, WaveletTransform
-
-__all__ = ["FourierTransform", "GaborTensor", "PixelImputer", "WaveletTransform"]
+from .decode import read_image as read_image
+from .faces import Face as Face
+from .faces import find_faces as find_faces
+from .gabor import GaborTensor as GaborTensor
+from .imputer import PixelImputer as PixelImputer
+from .spectra import FourierTransform as FourierTransform
+from .spectra import WaveletTransform as WaveletTransform

@@ -3,6 +3,7 @@
 import errno
 import os
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,3 +39,23 @@ def atomic_write(path: str | Path, *, private: bool = False, overwrite: bool = T
     finally:
         if draft.exists():
             draft.unlink()
+
+
+@contextmanager
+def staged(folder: str | Path) -> Iterator[Path]:
+    """Give a scratch folder whose files move into ``folder`` only once all of them have been written."""
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".part", dir=folder) as scratch:
+            yield Path(scratch)
+            for file in sorted(path for path in Path(scratch).rglob("*") if path.is_file()):
+                target = folder / file.relative_to(scratch)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(target)
+    except OSError as error:
+        if error.errno in errno.errorcode and (
+            error.filename is None or f"{os.sep}.part" in str(error.filename)
+        ):
+            error.filename = str(folder)
+        raise

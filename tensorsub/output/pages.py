@@ -5,21 +5,20 @@ import io
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 
-def data_uri(figure: Figure) -> str:
-    """Return the figure as a PNG that can stand in an ``<img src>``."""
+def to_png(figure: Any) -> bytes:
+    """Return a Matplotlib figure as a PNG file."""
     png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=130)
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+    figure.savefig(png, format="png", dpi=130, pil_kwargs={"compress_level": 3})
+    return png.getvalue()
 
 
 def render_page(package: str, template: str, **context: Any) -> str:
-    """Fill a Jinja template that lies in ``package`` and extends ``page.html``."""
+    """Fill a Jinja template that lies in ``package`` and extends ``page.html``. Its filter ``data_uri`` embeds a PNG."""
     loader = ChoiceLoader([PackageLoader(package, "."), PackageLoader("tensorsub.output", ".")])
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["data_uri"] = data_uri
+    environment.filters["data_uri"] = lambda png: "data:image/png;base64," + base64.b64encode(png).decode()
     return environment.get_template(template).render(context)

@@ -1,0 +1,52 @@
+"""Statistics of samples that are divided into classes, numbered from 0."""
+
+import numpy as np
+from scipy import sparse
+
+from tensorsub.algebra.blocks import require_memory, row_blocks, take_rows, working_dtype
+
+SAME_MEANS = "The classes all have the same mean, so no direction tells them apart."
+
+
+def class_means(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Return the mean sample of each class, in one pass over ``X``."""
+    counts, dtype, size = np.bincount(codes), working_dtype(X), X[0].size
+    require_memory(8 * len(counts) * size, f"Averaging {len(counts):,} classes")
+    sums = np.zeros((len(counts), size))
+    order = np.argsort(codes, kind="stable")
+    for block in row_blocks(len(X), size * dtype.itemsize):
+        rows = order[block]
+        present, starts = np.unique(codes[rows], return_index=True)
+        members = sparse.csr_array(
+            (np.ones(len(rows), dtype), np.arange(len(rows)), np.append(starts, len(rows)))
+        )
+        sums[present[0] : present[-1] + 1] += members @ np.asarray(take_rows(X, rows), dtype).reshape(
+            -1, size
+        )
+    sums /= counts[:, None]
+    return sums.astype(dtype, copy=False).reshape(-1, *X.shape[1:])
+
+
+def between_class_rows(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Return the matrix ``B``, one row a class, for which ``B.T @ B`` is the between-class scatter."""
+    means, counts = class_means(X, codes), np.bincount(codes)
+    return np.sqrt(counts)[:, None] * (means - counts @ means / len(X))
+
+
+def group_rows(codes: np.ndarray) -> list[np.ndarray]:
+    """Return the row numbers of each class."""
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+
+
+def rank_in_class(codes: np.ndarray) -> np.ndarray:
+    """Return for each sample how many of its class come before it."""
+    order, counts = np.argsort(codes, kind="stable"), np.bincount(codes)
+    ranks = np.empty(len(codes), np.intp)
+    ranks[order] = np.arange(len(codes)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return ranks
+
+
+def class_contrasts(codes: np.ndarray) -> np.ndarray:
+    """Return the matrix ``E``, of shape (n_classes, n), for which ``E @ X`` is ``between_class_rows(X, codes)``."""
+    counts = np.bincount(codes)[:, None]
+    return np.sqrt(counts) * ((codes == np.arange(len(counts))[:, None]) / counts - 1 / len(codes))

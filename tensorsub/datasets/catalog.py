@@ -1,0 +1,147 @@
+"""The named sets: what each is, where it comes from, and where it is kept."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from tensorsub.datasets import layouts
+from tensorsub.datasets.layouts import ImageFiles, MatFile
+from tensorsub.datasets.matlab import read_actions, read_faces, read_gait
+
+CAI = "http://www.cad.zju.edu.cn/home/dengcai/Data"
+
+
+@dataclass(frozen=True)
+class NamedSet:
+    """One public set.
+
+    Attributes
+    ----------
+    layout : None for the bundled set
+    folder : its place under ``data_home()``
+    count : how many samples a whole copy has
+    page : the makers' page
+    url : the makers' download, if they offer one
+    checksum : the start of the SHA-256 of its decoded pixels
+    splits : the folder of its published splits
+    train_sizes : the training images a person for which splits are published
+    """
+
+    summary: str
+    layout: ImageFiles | MatFile | None
+    folder: str
+    count: int
+    page: str
+    url: str | None = None
+    checksum: str = ""
+    splits: str = ""
+    train_sizes: tuple[int, ...] = ()
+
+
+def data_home() -> Path:
+    """Return the folder of the named sets: ``$TENSORSUB_DATA``, or else the user's cache folder."""
+    return Path(os.environ.get("TENSORSUB_DATA") or platformdirs.user_cache_dir("tensorsub")).expanduser()
+
+
+def _cai(maker: str, side: int, count: int, checksum: str) -> NamedSet:
+    file = f"{maker}_{side}x{side}.mat"
+    return NamedSet(
+        f"{maker}, Cai's {side} x {side} crops and splits",
+        MatFile(file, read_faces),
+        folder="cai",
+        count=count,
+        page=f"{CAI}/FaceData.html",
+        url=f"{CAI}/{maker}/{file}",
+        checksum=checksum,
+        splits=f"splits/{maker}",
+        train_sizes=(5, 10, 20, 30, 40, 50) if maker == "YaleB" else (2, 3, 4, 5, 6, 7, 8),
+    )
+
+
+CATALOG = {
+    "orl": NamedSet(
+        "ORL: 40 people, grey, 112 x 92", None, "", 400, "https://cam-orl.co.uk/facedatabase.html"
+    ),
+    "yale": NamedSet(
+        "Yale: 15 people in 11 conditions, not cropped",
+        layouts.YALE,
+        folder="yale",
+        count=165,
+        page="http://vision.ucsd.edu/content/yale-face-database",
+        url="http://vision.ucsd.edu/datasets/yale_face_dataset_original/yalefaces.zip",
+        checksum="12c22b116b46688b9fa15e4857bde5ec",
+    ),
+    "yaleb": NamedSet(
+        "Extended Yale B: 38 people under 64 lights",
+        layouts.YALEB,
+        folder="yaleb",
+        count=2414,
+        page="http://vision.ucsd.edu/extyaleb/",
+        url="http://vision.ucsd.edu/extyaleb/CroppedYaleBZip/CroppedYale.zip",
+        checksum="bfa23584d09de1e373a90ded680347f0",
+    ),
+    "georgia-tech": NamedSet(
+        "Georgia Tech: 50 people, colour",
+        layouts.GEORGIA_TECH,
+        folder="georgia_tech",
+        count=750,
+        page="http://www.anefian.com/research/face_reco.htm",
+        url="http://www.anefian.com/research/GTdb_crop.zip",
+        checksum="da101855e71fc9221e3bc665a3d9177a",
+    ),
+    "pie": NamedSet("CMU PIE: 68 people, 32 x 32", layouts.PIE, "pie", 11554, f"{CAI}/FaceData.html"),
+    "pie-grid": NamedSet(
+        "CMU PIE: 67 people x 5 views x 21 lights", layouts.PIE_GRID, "pie", 7035, f"{CAI}/FaceData.html"
+    ),
+    "cmu-faces": NamedSet(
+        "CMU Face Images: 20 people by pose, expression and eyes",
+        layouts.CMU_FACES,
+        folder="cmu_faces",
+        count=624,
+        page="http://kdd.ics.uci.edu/databases/faces/faces.data.html",
+        url="http://kdd.ics.uci.edu/databases/faces/faces.tar.gz",
+        checksum="e4216346276dbc192a322410361ce0d6",
+    ),
+    "orl-32": _cai("ORL", 32, 400, "9e062ae590605223d40576a805c29565"),
+    "orl-64": _cai("ORL", 64, 400, "a3f75007cc103363b61a63e06bec8ea4"),
+    "yale-32": _cai("Yale", 32, 165, "56cacc50b978607458f6a89347b514a1"),
+    "yale-64": _cai("Yale", 64, 165, "4acf0d9ca70f5e255cf3e7f4cdc1d9b2"),
+    "yaleb-32": _cai("YaleB", 32, 2414, "e75210e65715441b9ef9e5bb0c2faf20"),
+    "weizmann-actions": NamedSet(
+        "Weizmann: clips of 10 actions by 9 people",
+        MatFile("classification_masks.mat", read_actions),
+        folder="weizmann_actions",
+        count=93,
+        page="http://www.wisdom.weizmann.ac.il/~vision/SpaceTimeActions.html",
+        url="http://www.wisdom.weizmann.ac.il/~vision/VideoAnalysis/Demos/SpaceTimeActions/DB/"
+        "classification_masks.mat",
+        checksum="a368909e940a0883b2c761375fc686f0",
+    ),
+    "usf-gait": NamedSet(
+        "USF gait: 71 people, clips of 32 x 22 x 10",
+        MatFile("gait_gallery_data.mat", read_gait),
+        folder="usf_gait",
+        count=731,
+        page="https://github.com/pykale/data",
+        url="https://github.com/pykale/data/raw/main/videos/gait/gait_gallery_data.mat",
+        checksum="05f2b03fda61a1a0e65d720767b49339",
+    ),
+}
+
+
+def manual_route(name: str) -> str:
+    """Say where to get a set, and where to put it."""
+    entry = CATALOG[name]
+    folder = data_home() / entry.folder
+    route = f"Get it from {entry.url or entry.page} and put it, packed or unpacked, in {folder}"
+    if entry.splits:
+        route += f", with the splits ({entry.train_sizes[0]}Train.zip and so on) in {folder / entry.splits}"
+    return route + ". TENSORSUB_DATA sets the data folder."
+
+
+def not_installed(name: str, what: str) -> FileNotFoundError:
+    """Return the error for a set, or a part of one, that is not in the data folder."""
+    command = f"Run `tensorsub data fetch {name}`, or do it by hand. " if CATALOG[name].url else ""
+    return FileNotFoundError(f"{what} is not installed. {command}{manual_route(name)}")

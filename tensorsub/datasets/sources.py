@@ -1,0 +1,162 @@
+"""The files in a folder or an archive, behind one interface."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import tarfile
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+import ncompress
+
+from tensorsub.images.decode import check_file_size, read_file
+
+MAX_UNPACKED_BYTES = 4 * 2**30
+MAX_FILES = 2_000_000
+
+Files = dict[str, Callable[[], bytes]]
+"""For each file's relative path, with forward slashes, a function that reads it."""
+
+_ARCHIVE = re.compile(r"\.(zip|tgz|tar|tar\.(gz|bz2|xz|z))$", re.IGNORECASE)
+_HIDDEN = re.compile(r"(^|/)(\.[^/.]|__MACOSX/|@eaDir/|\$RECYCLE\.BIN/)")
+_DAMAGE = (
+    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
+    *(EOFError, OSError, ValueError, RuntimeError, OverflowError),
+)
+
+
+def is_archive(path: Path) -> bool:
+    """Say whether ``path`` is a file named as a zip or tar archive."""
+    return bool(_ARCHIVE.search(path.name)) and path.is_file()
+
+
+@contextmanager
+def open_files(path: Path) -> Iterator[Files]:
+    """List what a folder or an archive holds, in natural order (``s2`` before ``s10``), less hidden files."""
+    if path.is_dir():
+        yield _tidy(_walk(path))
+    elif path.suffix.lower() == ".zip":
+        with _reading(path):
+            archive = _open_zip(path)
+        with archive:
+            members = [(member.filename, member.file_size, member) for member in archive.infolist()]
+            yield _unpack(path, members, partial(_read_zipped, archive))
+    else:
+        with _reading(path), tarfile.open(fileobj=_decompress(path), mode="r:") as tar:
+            entries = [(member.name, member.size, member) for member in tar if member.isfile()]
+            files = _unpack(
+                path, entries, lambda member: cast(io.BufferedReader, tar.extractfile(member)).read()
+            )
+            contents: Files = {name: partial(bytes, read()) for name, read in files.items()}
+        yield contents
+
+
+def _tidy(files: Iterator[tuple[str, Callable[[], bytes]]]) -> Files:
+    named = [(unicodedata.normalize("NFC", name), read) for name, read in files if not _HIDDEN.search(name)]
+    tidy = dict(sorted(named, key=lambda file: _NUMBER.sub(_pad, file[0]).replace("/", "\0")))
+    if len(tidy) < len(named):
+        twice = next(name for name, read in named if tidy[name] is not read)
+        raise ValueError(f"Two files are named {twice}.")
+    return tidy
+
+
+_NUMBER = re.compile(r"\d+")
+
+
+def _pad(number: re.Match[str]) -> str:
+    return number[0].zfill(20)
+
+
+def _walk(root: Path) -> Iterator[tuple[str, Callable[[], bytes]]]:
+    pending, count = [("", str(root), [root.stat()])], 0
+    while pending:
+        prefix, folder, above = pending.pop()
+        for entry in list(os.scandir(folder)):
+            if (count := count + 1) > MAX_FILES:
+                raise ValueError(f"{root} holds more than {MAX_FILES:,} files, which is the limit.")
+            if entry.is_file() or (
+                entry.is_symlink() and not Path(entry).exists()
+            ):  # reading names a dead link
+                yield prefix + entry.name, partial(read_file, entry.path)
+            elif entry.is_dir() and not _HIDDEN.search(entry.name + "/"):
+                status = Path(entry).stat()
+                if not any(
+                    os.path.samestat(status, other) for other in above
+                ):  # a link upwards would never end
+                    pending.append((f"{prefix}{entry.name}/", entry.path, [*above, status]))
+
+
+def _unpack(path: Path, members: list[tuple[str, int, Any]], read: Callable[[Any], bytes]) -> Files:
+    _check_unpacked_size(sum(size for _, size, _ in members), path)
+
+    def read_member(name: str, size: int, member: Any) -> bytes:
+        check_file_size(size, f"{path}/{name}")
+        with _reading(f"{path}/{name}"):
+            return read(member)
+
+    return _tidy(
+        (name.replace("\\", "/").removeprefix("./"), partial(read_member, name, size, member))
+        for name, size, member in members
+        if not name.endswith(("/", "\\"))
+    )
+
+
+def _open_zip(path: Path) -> zipfile.ZipFile:
+    try:  # macOS and Linux write UTF-8 names without flagging them
+        return zipfile.ZipFile(path, metadata_encoding="utf-8")
+    except UnicodeDecodeError:
+        return zipfile.ZipFile(path)
+
+
+def _read_zipped(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    with archive.open(member) as file:
+        return file.read(member.file_size + 1)  # never inflates more than the member declares
+
+
+class _CappedBuffer(io.BytesIO):
+    def __init__(self, source: Path) -> None:
+        self.source = source
+
+    def write(self, data: Any) -> int:
+        _check_unpacked_size(self.tell() + len(data), self.source)
+        return super().write(data)
+
+
+def _decompress(path: Path) -> io.BytesIO:
+    """Unpack a tar file to its end, which is where its checksum is."""
+    openers: dict[str, Any] = {".gz": gzip.open, ".tgz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+    buffer = _CappedBuffer(path)
+    with openers.get(path.suffix.lower(), open)(path, "rb") as file:
+        if path.suffix.lower() == ".z":
+            ncompress.decompress(file, buffer)
+        while chunk := file.read(2**24):
+            buffer.write(chunk)
+    buffer.seek(0)
+    return buffer
+
+
+def _check_unpacked_size(n_bytes: int, path: Path) -> None:
+    if n_bytes > MAX_UNPACKED_BYTES:
+        raise ValueError(
+            f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES / 2**30:g} GiB. "
+            "If it is sound, unpack it and give the folder."
+        )
+
+
+@contextmanager
+def _reading(name: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        if str(error).startswith(str(name)):
+            raise
+        raise ValueError(f"{name} cannot be unpacked: {error}") from None
