@@ -1,4 +1,4 @@
-"""Features to names."""
+"""Features to names: nearest neighbour, and the missing-feature SVM with its risk."""
 
 import lazy_loader
 

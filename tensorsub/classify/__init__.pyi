@@ -1,5 +1,4 @@
-from .nearest import NearestNeighborClassifier
-from .risk import meta_recognition_curve
-from .svm import MissingFeatureSVC
-
-__all__ = ["MissingFeatureSVC", "NearestNeighborClassifier", "meta_recognition_curve"]
+from .nearest import NearestNeighborClassifier as NearestNeighborClassifier
+from .risk import equal_error_rate as equal_error_rate
+from .risk import meta_recognition_curve as meta_recognition_curve
+from .svm import MissingFeatureSVC as MissingFeatureSVC

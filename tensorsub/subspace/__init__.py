@@ -1,0 +1,5 @@
+"""The mode rules, the one alternating engine, and the named methods as thin estimators over it."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,39 @@
+import literal
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from support import make_people
+
+from tensorsub.algebra import graphs
+from tensorsub.algebra.classes import class_means
+from tensorsub.algebra.lasso import lasso
+
+
+def test_too_many_edges_are_thinned_without_changing_the_scatter_much(monkeypatch):
+    X, y = make_people((3,), people=2, each=400)
+    whole = graphs.class_graph(X, y, class_means(X, y), 5.0)
+    monkeypatch.setattr(graphs, "MAX_EDGES", 20_000)
+    thinned = graphs.class_graph(X, y, class_means(X, y), 5.0)
+    assert thinned.nnz <= 20_000 < whole.nnz
+    expected = X.T @ graphs.laplacian(whole) @ X
+    np.testing.assert_allclose(X.T @ graphs.laplacian(thinned) @ X, expected, atol=0.03 * expected.max())
+
+
+@given(st.integers(1, 40), st.booleans())
+def test_neighbour_graphs_agree_with_sorting_all_distances(k, mutual):
+    X, _ = make_people((3, 2), seed=k)
+    chosen = literal.nearest(X, k)
+    expected = chosen & chosen.T if mutual else chosen | chosen.T
+    np.testing.assert_array_equal(graphs.neighbor_graph(X, k, mutual=mutual).toarray(), expected)
+
+
+@given(st.integers(0, 99), st.floats(0, 1.2), st.sampled_from([1e-6, 1, 1e9]))
+def test_lasso_meets_its_optimality_conditions_at_any_scale(seed, share, scale):
+    rng = np.random.default_rng(seed)
+    root = rng.normal(size=(14, 12)).cumsum(axis=1)  # ill-conditioned, as neighbouring pixels are
+    gram, targets = scale * root.T @ root, scale * rng.normal(size=(12, 3))
+    penalties = 2 * share * np.abs(targets).max(axis=0)
+    b = lasso(gram, targets, penalties)
+    slope = 2 * (targets - gram @ b)
+    assert (np.abs(slope) <= penalties + 1e-6 * scale).all()
+    np.testing.assert_allclose(slope[b != 0], (penalties * np.sign(b))[b != 0], atol=1e-6 * scale)

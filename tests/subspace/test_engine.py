@@ -1,0 +1,108 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+import scipy.linalg
+from literal import assert_same_columns
+from support import make_people
+
+import tensorsub as ts
+from tensorsub.subspace import criteria, rules
+
+
+@pytest.mark.parametrize(("l1", "atol"), [(0, 1e-12), (1e-9, 1e-5)])
+@pytest.mark.parametrize("l2", [10, 0.01])
+def test_stdcs_without_a_penalty_is_tdcs(l1, l2, atol):
+    X, y = make_people((8, 7, 3))
+    for sparse, dense in zip(
+        ts.STDCS(3, l1=l1, l2=l2).fit(X, y).factors_, ts.TDCS(3).fit(X, y).factors_, strict=True
+    ):
+        assert_same_columns(sparse, dense, atol)
+
+
+def test_the_lasso_leaves_zeros_in_space_but_not_in_colour():
+    *space, colour = ts.STDCS(3, l1=0.5, l2=0).fit(*make_people((8, 7, 3))).factors_
+    assert all((factor == 0).mean() > 0.4 for factor in space)
+    assert colour.all()
+
+
+def test_dtsa_with_one_factor_fixed_is_2d_dlpp():
+    X, y = make_people()
+    fixed = [lambda mode: np.eye(8), rules.Ratio()]
+    dtsa = ts.FusionTensorAnalysis(fixed, (8, 3), criterion=criteria.discriminant_locality).fit(X, y)
+    np.testing.assert_allclose(dtsa.transform_all(X), ts.TwoDDLPP(3).fit_transform(X, y), atol=1e-9)
+    assert dtsa.n_iter_ == 2
+
+
+def test_msd_at_the_largest_ratio_shares_the_first_ratio_vector():
+    X, y = make_people()
+    pair = criteria.discriminant_locality(X, y)
+    alpha = scipy.linalg.eigvalsh(pair.spread.matrix(1, [None, None]), pair.shrink.matrix(1, [None, None]))[
+        -1
+    ]
+    difference, ratio = ts.TwoDDLPPMSD(1, alpha=alpha).fit(X, y), ts.TwoDDLPP(1, shrinkage=0).fit(X, y)
+    assert_same_columns(difference.factors_[1], ratio.factors_[1])
+
+
+def test_a_built_geometry_lands_on_its_axes_in_a_tensor_of_order_four():
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    X = rng.normal(size=(200, 4, 5, 3, 2))
+    X[:, 2, 4, 1, 0] += 8 * y
+    assert [np.abs(factor[:, 0]).argmax() for factor in ts.TDCS(1).fit(X, y).factors_] == [2, 4, 1, 0]
+
+
+def test_excess_ranks_are_clamped():
+    model = ts.TDCS((99, 2), 999).fit(*make_people())
+    assert [factor.shape for factor in model.factors_] == [(8, 8), (7, 2)]
+    assert model.n_components_ == 16
+
+
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [
+        (ts.TDCS((3, 3, 3)), "ranks has 3 entries"),
+        (ts.TDCS((3, 0)), "each of ranks"),
+        (ts.TDCS(2.5), "each of ranks"),
+        (ts.TDCS(shrinkage="yes"), "shrinkage"),
+        (ts.DTSA(heat=0), "heat"),
+        (ts.MPCA(max_iter=0), "max_iter"),
+        (ts.STDCS(l1=1), "l1"),
+        (ts.TwoDDLPPMSD(alpha=-1), "alpha"),
+        (ts.UDP(n_neighbors=0), "n_neighbors"),
+        (ts.ICAFaces(contrast="x"), "contrast"),
+        (ts.FTCS(), "needs colour"),
+        (ts.CID(), "needs colour"),
+        (ts.FusionTensorAnalysis(rules.Ratio), "such as Ratio"),
+        (ts.FusionTensorAnalysis(lambda mode: np.ones(3)), "must return an array of shape"),
+        (ts.FusionTensorAnalysis(lambda mode: mode.spread * 1j), "complex"),
+    ],
+)
+def test_bad_parameters_are_named(method, message):
+    with pytest.raises(ValueError, match=message):
+        method.fit(*make_people())
+
+
+@pytest.mark.parametrize("kind", [ts.TDCS, ts.DTSA, ts.Fisherfaces, ts.DLPP, ts.DCA])
+def test_classes_that_do_not_differ_are_refused(kind):
+    X, _ = make_people()
+    with pytest.raises(ValueError, match="same mean"):
+        kind().fit(np.concatenate([X, X]), np.repeat([0, 1], len(X)))
+
+
+@pytest.mark.parametrize("kind", [ts.MPCA, ts.TDCS, ts.DTSA, ts.TSA, ts.FTCS, ts.TwoDDLPP])
+def test_a_memory_map_is_never_converted_whole(kind, tmp_path):
+    rng, n = np.random.default_rng(0), 6000
+    X = np.memmap(tmp_path / "images", np.uint8, "w+", shape=(n, 48, 48, 3))
+    X[:] = rng.integers(0, 256, X.shape, dtype=np.uint8)
+    tracemalloc.start()
+    kind(3).fit(X, rng.integers(100, size=n)).transform(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2.5 * X.nbytes  # a float32 copy takes four times
+
+
+def test_a_progress_bar_is_shown_on_request_only(capsys):
+    ts.TDCS().fit(*make_people())
+    assert not capsys.readouterr().err
+    ts.TDCS(verbose=True).fit(*make_people())
+    assert "Fitting" in capsys.readouterr().err
