@@ -1,0 +1,166 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.svm import SVC
+from support import make_people
+
+import tensorsub as ts
+from tensorsub.classify import equal_error_rate, meta_recognition_curve
+from tensorsub.classify.refactoring import best_thresholds
+from tensorsub.classify.svm import STRATEGIES
+
+
+def holed(X, share=0.5, seed=0):
+    return np.where(np.random.default_rng(seed).random(X.shape) < share, np.nan, X)
+
+
+def peer_of(model, X, y):
+    """scikit-learn's SVC on centred features whose variances sum to 1, and that scaling."""
+
+    def scale(rows):
+        return (rows - X.mean(axis=0)) / np.sqrt(X.var(axis=0).sum())
+
+    options = {"kernel": model.kernel, "C": model.C, "gamma": model.gamma, "class_weight": model.class_weight}
+    return SVC(break_ties=True, **options).fit(scale(X), y), scale
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize(("people", "d"), [(2, 5), (4, 5), (4, 30)])
+def test_with_nothing_missing_it_is_an_ordinary_svm(kernel, people, d):
+    X, y = make_people((d,), people, each=30, noise=2)
+    y = np.array(list("dcba"))[y]
+    model = ts.MissingFeatureSVC(kernel, class_weight={"c": 3}).fit(X[::2], y[::2])
+    peer, scale = peer_of(model, X[::2], y[::2])
+    mixed = np.vstack([X, holed(X[:3])])
+    for strategy in STRATEGIES:
+        scores = model.set_params(strategy=strategy).decision_function(mixed)[: len(X)]
+        np.testing.assert_allclose(scores, peer.decision_function(scale(X)), atol=1e-6)
+    np.testing.assert_array_equal(model.predict(X), peer.predict(scale(X)))
+
+
+def brute_force(margins, sides):
+    """The threshold with the fewest errors, nearest 0 among those, and its error rate."""
+    levels = np.unique(margins)
+    candidates = [0, levels[0] - 1, levels[-1] + 1, *(levels[1:] + levels[:-1]) / 2]
+    error, _, threshold = min((np.mean((margins > t) != (sides > 0)), abs(t), t) for t in candidates)
+    return threshold, error
+
+
+@given(
+    st.lists(st.tuples(st.integers(-6, 6), st.sampled_from([-1, 0, 1])), min_size=1).filter(lambda p: p[0][1])
+)
+def test_thresholds_match_a_brute_force_search_with_ties_and_padding(points):
+    margins, sides = np.array(points).T
+    margins = margins + 0.3
+    threshold, error = best_thresholds(margins[None], sides[None])
+    assert (threshold[0], error[0]) == pytest.approx(brute_force(margins[sides != 0], sides[sides != 0]))
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_refactoring_and_its_risk_match_the_papers_recipe(kernel):
+    X, y = make_people((6,), 2, each=30, noise=1.5)
+    model = ts.MissingFeatureSVC(kernel, "refactor").fit(X, y)
+    peer, scale = peer_of(model, X, y)
+    vectors, multipliers = peer.support_vectors_, peer.dual_coef_[0]
+    full_error = np.mean((peer.decision_function(vectors) > 0) != (multipliers > 0))
+    probes = holed(X[:20], 0.4)
+    probes[:, 0], probes[:, 1] = X[:20, 0], np.nan
+    for probe, score, risk in zip(
+        scale(probes), model.decision_function(probes), model.refactor_risk(probes), strict=True
+    ):
+        seen = ~np.isnan(probe)
+        kernels = pairwise_kernels(
+            np.vstack([probe, vectors])[:, seen], vectors[:, seen], kernel, filter_params=True, gamma=1
+        )
+        margins = kernels @ multipliers + peer.intercept_
+        threshold, error = brute_force(margins[1:], multipliers)
+        assert score == pytest.approx(margins[0] - threshold, abs=1e-6)
+        assert risk == pytest.approx(1 - min(1 - full_error, 1 - error) / (1 - full_error))
+
+
+@pytest.mark.parametrize(("kernel", "tolerance"), [("linear", 1e-6), ("rbf", 0.02)])
+def test_the_conditional_score_is_the_expectation_under_the_dense_gaussian(kernel, tolerance):
+    X, y = make_people((5,), 2, each=40, noise=1)
+    X = X.cumsum(axis=1)
+    model = ts.MissingFeatureSVC(kernel, "conditional").fit(X, y)
+    peer, scale = peer_of(model, X, y)
+    C, m = model.gaussian_.covariance(), np.array([1, 0, 1, 1, 0], bool)
+    gain = C[np.ix_(m, ~m)] @ np.linalg.inv(C[np.ix_(~m, ~m)])
+    noise = np.random.default_rng(0).multivariate_normal(
+        [0, 0, 0], C[np.ix_(m, m)] - gain @ C[np.ix_(~m, m)], 5000
+    )
+    for probe in X[::16]:
+        draws = np.tile(scale(probe), (10_000, 1))
+        draws[:, m] = gain @ scale(probe)[~m] + np.vstack([noise, -noise])
+        ours = model.decision_function([np.where(m, np.nan, probe)])[0]
+        assert ours == pytest.approx(peer.decision_function(draws).mean(), abs=tolerance)
+
+
+@pytest.mark.parametrize(("strategy", "value"), [("zero", np.zeros(6)), ("mean", None)])
+def test_the_baselines_fill_in_the_original_units(strategy, value):
+    X, y = make_people((6,))
+    model, probes = ts.MissingFeatureSVC(strategy=strategy).fit(X, y), holed(X)
+    filled = np.where(np.isnan(probes), X.mean(axis=0) if value is None else value, X)
+    np.testing.assert_allclose(model.decision_function(probes), model.decision_function(filled), atol=1e-9)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("features", ["correlated", "independent noise", "whitened"])
+@pytest.mark.parametrize(("people", "scale"), [(2, 1e-4), (6, 1e4)])
+def test_the_default_is_within_a_point_of_the_best_strategy(kernel, features, people, scale):
+    X, y = make_people((12,), people, each=2400 // people, noise=1.2)
+    X = scale * {"correlated": X.cumsum(axis=1), "whitened": np.linalg.svd(X - X.mean(axis=0), False)[0]}.get(
+        features, X
+    )
+    train = (np.arange(len(y)) % 8 == 0) & ((y > 0) | (np.arange(len(y)) % 16 == 0))
+    masks = np.random.default_rng(0).random((40, 12)) < 0.5
+    probes = np.where(masks[np.arange(len(y)) // 8 % 40], np.nan, X)[~train]
+    model = ts.MissingFeatureSVC(kernel).fit(X[train], y[train])
+    default = model.score(probes, y[~train])
+    assert (
+        default
+        >= max(model.set_params(strategy=other).score(probes, y[~train]) for other in STRATEGIES) - 0.01
+    )
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_risk_foretells_errors_and_is_highest_when_nothing_is_observed(kernel, strategy):
+    X, y = make_people((12,), 13, each=30, noise=0.7)
+    X -= 5
+    model = ts.MissingFeatureSVC(kernel, strategy).fit(X[::2], y[::2])
+    probes = np.vstack([holed(X[1::2]), np.full(12, np.nan)])
+    risk = model.risk(probes)
+    assert risk[-1] == model.refactor_risk(probes[-1:])[0] == 1
+    assert risk.min() >= 0
+    assert roc_auc_score(model.predict(probes[:-1]) != y[1::2], risk[:-1]) > 0.7
+
+
+def test_training_data_may_have_holes_and_even_an_empty_column():
+    X, y = make_people((12,), each=40)
+    training = holed(X[::2], 0.3)
+    training[:, 3] = np.nan
+    assert ts.MissingFeatureSVC().fit(training, y[::2]).score(X[1::2], y[1::2]) > 0.95
+
+
+def test_memory_does_not_grow_with_the_masks_seen():
+    X, y = make_people((12,))
+    model, sizes = ts.MissingFeatureSVC().fit(X, y), []
+    for seed in range(3):
+        model.risk(holed(X, seed=seed))
+        model.refactor_risk(holed(X, seed=seed))
+        sizes.append(len(pickle.dumps(model)))
+    assert sizes[1] == sizes[2]
+
+
+def test_meta_recognition_rates_are_the_shares_that_they_are_defined_as():
+    correct, risk = np.array([1, 1, 1, 0, 1, 0], bool), np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6])
+    mrfar, mrmdr, thresholds = meta_recognition_curve(correct, risk)
+    np.testing.assert_allclose(mrfar, [np.mean(risk[~correct] < t) for t in thresholds])
+    np.testing.assert_allclose(mrmdr, [np.mean(risk[correct] >= t) for t in thresholds])
+    assert equal_error_rate(mrfar, mrmdr) == 0.25
