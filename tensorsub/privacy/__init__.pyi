@@ -1,0 +1,16 @@
+from .adaptation import AdaptationNetClassifier as AdaptationNetClassifier
+from .auditing import Audit as Audit
+from .auditing import audit as audit
+from .compressive import DCA as DCA
+from .compressive import DUCA as DUCA
+from .compressive import DUCAFilter as DUCAFilter
+from .features import FeatureELE as FeatureELE
+from .files import scramble_files as scramble_files
+from .files import unscramble_files as unscramble_files
+from .kernel import KernelDCA as KernelDCA
+from .kernel import KernelDUCA as KernelDUCA
+from .keys import Key as Key
+from .nibbles import Nibbles as Nibbles
+from .scramblers import ELE as ELE
+from .scramblers import LE as LE
+from .scramblers import EtC as EtC

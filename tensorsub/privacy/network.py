@@ -1,0 +1,80 @@
+"""The adaptation network of Madono and others (2020), in front of a small CNN. Importing this needs torch."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+MAP_CHANNELS = 16
+
+
+class Adaptation(nn.Module):
+    """Turns scrambled blocks into a 16-channel map of the image's size.
+
+    It reads nibbles, on which the scrambling is linear. With ``per_block``, each block has its own
+    convolution and a free matrix mixes the blocks' positions (ELE's); otherwise all share one (LE's).
+    """
+
+    def __init__(self, channels: int, grid: tuple[int, int], block_size: int, per_block: bool) -> None:
+        super().__init__()
+        self.grid, self.block_size, n_blocks = grid, block_size, grid[0] * grid[1]
+        inputs, outputs = 2 * channels * block_size**2, MAP_CHANNELS * block_size**2
+        self.kernels = nn.Parameter(
+            0.02 * inputs**-0.5 * torch.randn(n_blocks if per_block else 1, inputs, outputs)
+        )
+        self.mixing = nn.Parameter(torch.eye(n_blocks)) if per_block else None
+        self.norm = nn.BatchNorm2d(MAP_CHANNELS)
+
+    def forward(self, images: Tensor) -> Tensor:
+        nibbles = torch.cat([images & 15, images >> 4], dim=1).float() / 7.5 - 1
+        blocks = functional.pixel_unshuffle(nibbles, self.block_size).flatten(2).permute(2, 0, 1).contiguous()
+        features = blocks @ self.kernels.squeeze(0)  # (blocks, images, outputs)
+        if self.mixing is not None:
+            features = (self.mixing @ features.flatten(1)).view_as(features)
+        # The pixel shuffle, straight into the channels-last layout that the convolutions are fastest on.
+        tiles = features.view(*self.grid, len(images), self.block_size, self.block_size, MAP_CHANNELS)
+        return self.norm(tiles.permute(2, 0, 3, 1, 4, 5).flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2))
+
+
+class Network(nn.Module):
+    """An optional ``Adaptation``, then three convolutions and a linear layer. It takes uint8 (n, c, h, w)."""
+
+    def __init__(
+        self, shape: tuple[int, ...], n_classes: int, adaptation: str | None, block_size: int, width: int
+    ) -> None:
+        super().__init__()
+        channels, grid = shape[0], (shape[1] // block_size, shape[2] // block_size)
+        self.adaptation = Adaptation(channels, grid, block_size, adaptation == "ele") if adaptation else None
+        layers: list[nn.Module] = []
+        for inputs, outputs in pairwise(
+            [MAP_CHANNELS if adaptation else channels, width, 2 * width, 4 * width]
+        ):
+            layers += [nn.Conv2d(inputs, outputs, 3, 2, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()]
+        head = [nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Dropout(0.3), nn.Linear(16 * width, n_classes)]
+        self.classifier = nn.Sequential(*layers, *head)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the logits, and the map that the CNN saw."""
+        seen = self.adaptation(images) if self.adaptation else images.float() / 127.5 - 1
+        return self.classifier(seen), seen
+
+    def penalty(self, seen: Tensor, permutation_weight: float, smoothness_weight: float) -> Tensor | float:
+        """Return the weighted sum of the two penalties, which only ELE's adaptation has."""
+        if self.adaptation is None or self.adaptation.mixing is None:
+            return 0.0
+        return permutation_weight * permutation_penalty(
+            self.adaptation.mixing
+        ) + smoothness_weight * roughness(seen)
+
+
+def permutation_penalty(matrix: Tensor) -> Tensor:
+    """Return the sum over rows and columns of ``|.|_1 - |.|_2``, over ``N^2``: 0 for a permutation."""
+    return (2 * matrix.abs().sum() - matrix.norm(dim=0).sum() - matrix.norm(dim=1).sum()) / matrix.numel()
+
+
+def roughness(maps: Tensor) -> Tensor:
+    """Return the mean squared difference of vertical neighbours, plus that of horizontal ones."""
+    return functional.mse_loss(maps[:, :, 1:], maps[:, :, :-1]) + functional.mse_loss(
+        maps[..., 1:], maps[..., :-1]
+    )

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+import tensorsub as ts
+from tensorsub.privacy import attacks, audit
+
+
+@pytest.fixture(scope="module")
+def faces():
+    return ts.datasets.load("orl", 16)[:200]
+
+
+def test_scrambled_images_fall_to_a_few_known_pairs_and_link_across_keys(faces):
+    found = audit(ts.ELE(ts.Key.generate()), faces.images, faces.labels)
+    assert found.recovery["exact pixels"][1] < 0.2
+    assert found.recovery["exact pixels"][16] > 0.99
+    assert found.reconstruction["re-identified"] == found.reconstruction["originals"] > 0.9
+    assert found.linkability["rank-1"] > 5 * found.linkability["chance"]
+    assert found.linkability["D_sys"] > 2 * found.linkability["D_sys, shuffled"]
+
+
+def test_features_give_back_faces_that_are_recognised(faces):
+    found = audit(make_pipeline(ts.TDCS(), ts.FeatureELE(ts.Key.generate())), faces.images, faces.labels)
+    assert found.utility["released"] > found.utility["clear"] - 0.05 > 0.85
+    assert found.reconstruction["re-identified"] > 0.7
+
+
+def test_a_stage_that_releases_noise_fails_every_attack(faces):
+    noise = FunctionTransformer(lambda X: np.random.default_rng(0).normal(size=(len(X), 20)))
+    found = audit(noise, faces.images, faces.labels, np.arange(200) % 2)
+    assert found.utility["released"] < 0.15
+    assert found.leakage.max() < 0.65
+    assert found.reconstruction["variance"] < 0.02
+    assert found.linkability["rank-1"] < 0.15
+
+
+def test_the_linear_attack_approaches_the_textbook_estimate():
+    rng = np.random.default_rng(0)
+    X, W = rng.normal(size=(3000, 8)).cumsum(axis=1), rng.normal(size=(8, 3))
+    m, C = X.mean(axis=0), np.cov(X.T)
+    expected = m + (X[:5] - m) @ W @ np.linalg.solve(W.T @ C @ W, W.T @ C)
+    np.testing.assert_allclose(attacks.linear_reconstruction(X @ W, X, X[:5] @ W), expected, atol=0.05)
+
+
+def test_unlinkability_runs_from_same_scores_to_separate_ones():
+    scores = np.arange(1000.0)
+    assert attacks.unlinkability(scores, scores) == 0
+    assert attacks.unlinkability(scores, scores + 1000) == 1
+    assert attacks.unlinkability(np.r_[[0] * 3, 1], np.r_[0, [1] * 3]) == 0.75 * (2 * 3 / (1 + 3) - 1)

@@ -1,0 +1,109 @@
+import literal
+import numpy as np
+import pytest
+import scipy.linalg
+from literal import assert_same_columns
+from sklearn import config_context
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from support import make_people
+
+import tensorsub as ts
+
+
+def two_labelings(d):
+    X, y = make_people((d,), 4, each=10, noise=1)
+    rng = np.random.default_rng(1)
+    private = rng.integers(3, size=len(y))
+    return X + rng.normal(size=(3, d))[private], y, private
+
+
+def between(X, labels):
+    centred = X - X.mean(axis=0)
+    return centred.T @ literal.discriminant(X, labels)[0] @ centred
+
+
+@pytest.mark.parametrize("d", [8, 70])
+@pytest.mark.parametrize("method", [ts.DCA(rho=0.3), ts.DUCA(alpha=2, beta=3, nu=5, rho=0.3)])
+def test_directions_solve_the_stated_eigenproblem(method, d):
+    X, y, private = two_labelings(d)
+    S, S_BP = np.cov(X.T, bias=True) * len(X), between(X, private)
+    gain = method.alpha * between(X, y) - method.beta * S_BP
+    values, vectors = scipy.linalg.eigh(gain, S + method.nu * S_BP + 0.3 * np.trace(S) / len(X) * np.eye(d))
+    method.fit(X, y, private) if method.beta else method.fit(X, y)
+    np.testing.assert_allclose(method.eigenvalues_, values[:-4:-1])
+    assert_same_columns(method.components_.T, vectors[:, :-4:-1] * len(X) ** 0.5)
+
+
+def test_released_noise_has_the_tailored_covariance_and_transform_has_none():
+    X, y, private = two_labelings(8)
+    duca, probes = ts.DUCA(beta=0.1, nu=2).fit(X, y, private), np.tile(X[0], (40_000, 1))
+    expected = duca.components_ @ (2 * between(X, private) / len(X)) @ duca.components_.T
+    noise = duca.release(probes, 0) - duca.transform(probes)
+    np.testing.assert_allclose(noise.T @ noise / len(noise), expected, atol=0.03 * expected.max())
+    assert (duca.release(X) != duca.release(X)).all()
+
+
+@pytest.mark.parametrize("d", [8, 70])
+def test_a_linear_kernel_reproduces_the_linear_method(d):
+    X, y, private = two_labelings(d)
+    probes = X[::3] + 0.5
+    linear, kernel = (
+        model.fit(X, y, private).transform(probes) for model in (ts.DUCA(), ts.KernelDUCA(kernels="linear"))
+    )
+    np.testing.assert_allclose(kernel, linear, atol=1e-8)
+    assert_same_columns(
+        ts.KernelDCA(kernels="linear").fit(X, y).transform(probes), ts.DCA().fit(X, y).transform(probes)
+    )
+
+
+def test_kernel_duca_solves_the_stated_problem_on_the_learned_mixture():
+    X, y, private = two_labelings(8)
+    centring, scaled = np.eye(40) - 1 / 40, (X - X.mean(axis=0)) / np.sqrt(X.var(axis=0).sum())
+    kernels = [centring @ K @ centring for K in (scaled @ scaled.T, rbf_kernel(scaled, gamma=2))]
+
+    def solve(K):
+        right = (
+            K @ K + between(K, private) + 0.1 * np.trace(K) / 40 * K + 1e-13 * np.trace(K) ** 2 * np.eye(40)
+        )
+        values, vectors = scipy.linalg.eigh(between(K, y) - 10 * between(K, private), right)
+        return values[-3:].sum(), K @ vectors[:, :-4:-1] * 40**0.5
+
+    weights = np.array([solve(K)[0] for K in kernels])
+    model = ts.KernelDUCA(kernels=["linear", 2]).fit(X, y, private)
+    np.testing.assert_allclose(model.kernel_weights_, weights / weights.sum(), atol=1e-6)
+    assert_same_columns(
+        model.transform(X),
+        solve(sum(w * K / np.trace(K) for w, K in zip(weights, kernels, strict=True)))[1],
+        1e-4,
+    )
+
+
+def test_a_kernel_stage_stays_lossy_and_refuses_a_million_samples_at_once():
+    assert ts.KernelDCA().fit(*make_people((3,), people=9)).n_components_ == 2
+    with pytest.raises(MemoryError, match=r"1,000,000 samples needs [\d,.]+ GB"):
+        ts.KernelDCA().fit(np.arange(2e6).reshape(-1, 2), np.arange(10**6) % 2)
+
+
+def test_the_filter_keeps_the_better_half_by_the_stated_score():
+    X, y, private = two_labelings(8)
+    total = X.var(axis=0) * len(X)
+    scores = np.diag(between(X, y) - 2 * between(X, private)) / (total + 0.01 * total.mean())
+    np.testing.assert_array_equal(
+        ts.DUCAFilter(beta=2).fit(X, y, private).transform(X), X[:, np.argsort(-scores)[:4]]
+    )
+
+
+@pytest.mark.parametrize("kind", [ts.DUCA, ts.KernelDUCA])
+def test_private_labels_are_required_and_pass_through_pipelines_and_folds(kind):
+    X, y, private = two_labelings(30)
+    with pytest.raises(ValueError, match="needs the labels to hide"):
+        kind().fit(X, y)
+    with pytest.raises(ValueError, match="the same labelling"):
+        kind().fit(X, y, y)
+    model = make_pipeline(kind(), ts.NearestNeighborClassifier())
+    by_name = cross_val_score(model, X, y, params={f"{kind.__name__.lower()}__private": private})
+    with config_context(enable_metadata_routing=True):
+        np.testing.assert_array_equal(cross_val_score(model, X, y, params={"private": private}), by_name)
+    assert by_name.mean() > 0.9
