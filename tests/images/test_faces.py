@@ -1,0 +1,57 @@
+import threading
+
+import cv2
+import numpy as np
+import pytest
+
+from tensorsub.images import faces
+from tensorsub.images.faces import find_faces
+
+
+def test_several_faces_are_found_left_to_right_in_a_twelve_megapixel_photo(orl):
+    photo = np.full((3000, 4000, 3), 60, np.uint8)
+    places = [(300, 1500, 9), (1900, 200, 3), (2800, 1800, 6)]
+    for row, (x, y, zoom) in enumerate(places):
+        photo[y : y + 112 * zoom, x : x + 92 * zoom] = cv2.resize(
+            orl.images[40 * row], None, fx=zoom, fy=zoom
+        )[..., None]
+    found = find_faces(photo)
+    assert len(found) == 3
+    for face, (x, y, zoom) in zip(found, places, strict=True):
+        left, top, width, height = face.box
+        assert np.hypot(left + width / 2 - x - 46 * zoom, top + height / 2 - y - 62 * zoom) < 20 * zoom
+        assert face.crop.shape == (64, 64, 3)
+
+
+@pytest.mark.parametrize("lean", [-18, 18])
+def test_a_leaning_face_is_turned_upright(orl, lean):
+    photo = np.pad(orl.images[40], 60, "edge")
+    turned = cv2.warpAffine(
+        photo,
+        cv2.getRotationMatrix2D((106, 120), lean, 1),
+        photo.shape[::-1],
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    (upright,), (levelled,) = find_faces(photo), find_faces(turned)
+    x, y, width, height = levelled.box
+    unturned = cv2.resize(turned[y : y + height, x : x + width], (64, 64))
+    assert cv2.norm(levelled.crop, upright.crop) < 0.7 * cv2.norm(unturned, upright.crop)
+
+
+def test_tight_and_tiny_crops_are_faces_too(orl):
+    crops = [
+        cv2.resize(image[28:104, 10:82], (32, 32), interpolation=cv2.INTER_AREA) for image in orl.images[::40]
+    ]
+    assert [len(find_faces(crop)) for crop in crops] == [1] * 10
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 900), (64, 64), (200, 300, 3)])
+def test_blank_images_of_any_shape_show_no_face(shape):
+    assert find_faces(np.zeros(shape, np.uint8)) == []
+
+
+def test_a_missing_detector_names_the_likely_cause(monkeypatch):
+    monkeypatch.setattr(faces, "_thread", threading.local())
+    monkeypatch.delattr(cv2, "CascadeClassifier")
+    with pytest.raises(ImportError, match="another OpenCV wheel"):
+        find_faces(np.zeros((64, 64), np.uint8))
