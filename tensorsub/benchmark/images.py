@@ -1,0 +1,43 @@
+"""What a benchmark does to images before a method sees them: preprocessing, and hiding parts of the probes."""
+
+import numpy as np
+
+from tensorsub.algebra.blocks import working_dtype
+from tensorsub.images.pixels import equalize
+
+PREPROCESSING = ("none", "unit", "equalize")
+
+# The top, height and width of what is hidden, as shares of the image. None is a random place.
+OCCLUSIONS = {"eyes": (0.2, 0.25, 1.0), "random-block": (None, 0.55, 0.55), "lower-half": (0.5, 0.5, 1.0)}
+
+
+def preprocess(images: np.ndarray, kind: str) -> np.ndarray:
+    """Bring each image to unit length, or equalise its histogram, by its own visible pixels alone."""
+    if kind == "none":
+        return images
+    flat = images.reshape(len(images), -1).astype(working_dtype(images) if kind == "unit" else images.dtype)
+    if kind == "unit":
+        lengths = np.sqrt(np.nanmean(flat**2, axis=1, keepdims=True) * flat.shape[1])
+        flat /= np.where(lengths > 0, lengths, 1)
+    else:
+        for pixels, visible in zip(flat, ~np.isnan(flat), strict=True):
+            pixels[visible] = equalize(pixels[visible].astype(np.uint8))
+    return flat.reshape(images.shape)
+
+
+def occlude(images: np.ndarray, kind: str, rng: np.random.Generator) -> np.ndarray:
+    """Return the images as floats, with NaN over the eyes, the lower half, or a random block of 30 %."""
+    top, *shares = OCCLUSIONS[kind]
+    masks = []
+    for side, share in zip(images.shape[1:3], shares, strict=True):
+        length = round(side * share)
+        is_fixed = top is not None and share < 1
+        starts = (
+            np.full(len(images), int(side * top))
+            if is_fixed
+            else rng.integers(side - length + 1, size=len(images))
+        )
+        masks.append((np.arange(side) >= starts[:, None]) & (np.arange(side) < starts[:, None] + length))
+    hidden = images.astype(working_dtype(images))
+    hidden[masks[0][:, :, None] & masks[1][:, None]] = np.nan
+    return hidden

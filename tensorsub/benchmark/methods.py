@@ -1,0 +1,137 @@
+"""Methods, classifiers and privacy stages by name, as in ``dtsa:ranks=12x12`` or ``mymodule:MyMethod``."""
+
+import ast
+import copy
+import difflib
+import importlib
+import inspect
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import tensorsub
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A named estimator: its public class, what it is, what the data must have, and preset parameters."""
+
+    estimator: str | None
+    summary: str = ""
+    needs: str = ""
+    presets: Mapping[str, Any] = field(default_factory=dict)
+
+
+METHODS = {
+    "pixels": Entry(None, "the pixels as they are"),
+    "eigenfaces": Entry("Eigenfaces", "PCA"),
+    "fisherfaces": Entry("Fisherfaces", "PCA, then LDA"),
+    "icafaces": Entry("ICAFaces", "PCA, then independent components"),
+    "sppca": Entry("SpPCA", "PCA of each block of the image"),
+    "cid": Entry("CID", "Fisherfaces on a learned mixture of colours", "colour"),
+    "lpp": Entry("LPP", "locality preserving projection"),
+    "dlpp": Entry("DLPP", "discriminant LPP"),
+    "udp": Entry("UDP", "unsupervised discriminant projection"),
+    "mfa": Entry("MFA", "marginal Fisher analysis"),
+    "exponential-lpp": Entry("ExponentialLPP", "LPP on matrix exponentials"),
+    "exponential-udp": Entry("ExponentialUDP", "UDP on matrix exponentials"),
+    "exponential-mfa": Entry("ExponentialMFA", "MFA on matrix exponentials"),
+    "dca": Entry("DCA", "discriminant component analysis"),
+    "2dpca": Entry("TwoDPCA", "PCA of the columns"),
+    "2dlpp": Entry("TwoDLPP", "LPP of the columns"),
+    "2ddlpp": Entry("TwoDDLPP", "discriminant LPP of the columns"),
+    "2ddlpp-msd": Entry("TwoDDLPPMSD", "the same by scatter difference"),
+    "mpca": Entry("MPCA", "PCA of every mode"),
+    "tsa": Entry("TSA", "LPP of every mode"),
+    "dtsa": Entry("DTSA", "discriminant LPP of every mode"),
+    "tdcs": Entry("TDCS", "LDA of rows, columns and colour"),
+    "stdcs": Entry("STDCS", "TDCS with sparse factors"),
+    "ftcs": Entry("FTCS", "TDCS with independent colour components", "colour"),
+    "fdcta": Entry("FDCTA", "LDA of space, canonical correlations of time", "clips"),
+    "fusion": Entry("FusionTensorAnalysis", "the engine; choose its rules from Python"),
+    "tensorfaces": Entry("TensorFaces", "people x conditions x pixels", "conditions"),
+    "sptensor": Entry("SpTensor", "TensorFaces on each block of the image", "conditions"),
+    "wavelet": Entry("WaveletTransform", "wavelet coefficients, coarse first"),
+    "fourier": Entry("FourierTransform", "Fourier coefficients, low first"),
+    "gabor": Entry("GaborTensor", "normalised Gabor magnitudes"),
+    "recognizer": Entry("FaceRecognizer", "Gabor, MPCA and DCA by regions", presets={"threshold": None}),
+}
+CLASSIFIERS = {
+    "nn": Entry("NearestNeighborClassifier"),
+    "cosine": Entry("NearestNeighborClassifier", presets={"metric": "cosine"}),
+    "l1": Entry("NearestNeighborClassifier", presets={"metric": "l1"}),
+    "svm": Entry("MissingFeatureSVC"),
+    "svm-rbf": Entry("MissingFeatureSVC", presets={"kernel": "rbf"}),
+}
+STAGES = {
+    "ele": Entry("FeatureELE"),
+    "duca-filter": Entry("DUCAFilter"),
+    "duca": Entry("DUCA"),
+    "kernel-duca": Entry("KernelDUCA"),
+}
+IMAGE_STAGES = {"image-ele": Entry("ELE"), "image-le": Entry("LE"), "image-etc": Entry("EtC")}
+BASELINES = ("pixels", "eigenfaces")
+DEFAULT_METHODS = ("fisherfaces", "mpca", "tdcs", "dtsa", "recognizer")
+
+
+def make_method(spec: str, table: Mapping[str, Entry] = METHODS, **extras: Any) -> Any:
+    """Return the estimator that ``name:parameter=value:...`` or ``module:Name:parameter=value`` stands for.
+
+    ``pixels`` gives None. A module's ``Name`` is a class, a function that builds an estimator, or an estimator.
+    Those of ``extras`` that one of our classes takes are passed to it.
+    """
+    parts = [part.strip() for part in spec.split(":")]
+    names = [part for part in parts if "=" not in part]
+    parameters = {
+        name.strip(): _value(text.strip())
+        for name, _, text in (part.partition("=") for part in parts if "=" in part)
+    }
+    entry = find_entry(spec, table)
+    if entry and entry.estimator is None and not parameters:
+        return None
+    if entry and entry.estimator and len(names) == 1:
+        kind = getattr(tensorsub, entry.estimator)
+        taken = {name: value for name, value in extras.items() if name in inspect.signature(kind).parameters}
+        return kind(**entry.presets, **taken).set_params(**parameters)
+    if len(names) == 2 and not entry:
+        return _import(names[0], names[1], parameters)
+    if entry:
+        raise ValueError(f"{spec}: write parameters as in dtsa:ranks=12x12:max_iter=5. Pixels take none.")
+    close = difflib.get_close_matches(parts[0].lower(), table, 1)
+    hint = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(table)}."
+    raise ValueError(f"There is nothing named {spec!r}. {hint} Your own estimator is module:Name.")
+
+
+def find_entry(spec: str, table: Mapping[str, Entry] = METHODS) -> Entry | None:
+    """Return the entry that a spec starts with: by its name or its class's, in any case."""
+    name = spec.partition(":")[0].strip().lower()
+    return table.get(name) or next(
+        (entry for entry in table.values() if name == str(entry.estimator).lower()), None
+    )
+
+
+def split_specs(text: str) -> list[str]:
+    """Split a list at its commas. ``name=value`` after a comma is one more parameter of the spec before it."""
+    return [spec.strip() for spec in re.sub(r",(?=\s*\w+\s*=)", ":", text).split(",") if spec.strip()]
+
+
+def _value(text: str) -> Any:
+    if re.fullmatch(r"[\d.]+(x[\d.]+)+", text):
+        return tuple(map(_value, text.split("x")))
+    try:
+        return ast.literal_eval(text.capitalize() if text.lower() in ("true", "false", "none") else text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _import(module: str, name: str, parameters: dict[str, Any]) -> Any:
+    try:
+        found = getattr(importlib.import_module(module), name)
+        is_instance = hasattr(found, "fit") and not isinstance(found, type)
+        estimator = copy.deepcopy(found).set_params(**parameters) if is_instance else found(**parameters)
+    except Exception as error:  # the user's code can raise anything
+        raise ValueError(f"Could not make {module}:{name}: {type(error).__name__}: {error}") from error
+    if not hasattr(estimator, "fit"):
+        raise ValueError(f"{module}:{name} is not an estimator: it has no fit method.")
+    return estimator

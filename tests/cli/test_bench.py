@@ -1,0 +1,130 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+METHOD = """
+import os, pathlib, signal
+from sklearn.base import BaseEstimator
+from helper import STEP
+
+class Mine(BaseEstimator):
+    def fit(self, X, y):
+        with open("fits", "a") as log:
+            log.write("x")
+        if pathlib.Path("fits").read_text() == os.environ.get("DIE_AT"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return self
+
+    def transform(self, X):
+        return X[:, ::STEP]
+"""
+SMALL = ["bench", "--size", "8x8", "--train", "2", "--splits", "4"]
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+
+
+def test_a_killed_run_resumes_but_edited_code_is_run_again(tmp_path, monkeypatch):
+    def bench(*more):
+        command = [sys.executable, "-B", "-m", "tensorsub", *SMALL, "--methods", "mine:Mine", "--out", *more]
+        status = subprocess.run(command, capture_output=True).returncode
+        return status, len((tmp_path / "fits").read_text())
+
+    (tmp_path / "mine.py").write_text(METHOD)
+    (tmp_path / "helper.py").write_text("STEP = 2")
+    monkeypatch.setenv("DIE_AT", "xxx")
+    assert bench("resumed") == (-9, 3)
+    assert bench("resumed") == (0, 5)
+    assert bench("straight") == (0, 9)
+    resumed, straight = (
+        pd.read_csv(f"{folder}/results.csv").accuracy.tolist() for folder in ("resumed", "straight")
+    )
+    assert resumed == straight
+
+    (tmp_path / "helper.py").write_text("STEP = 8")
+    assert bench("resumed") == (1, 9)
+    assert bench("resumed", "--overwrite") == (0, 13)
+    assert pd.read_csv("resumed/results.csv").accuracy.tolist() != resumed
+
+
+def test_a_failing_method_is_reported_and_the_others_finish(cli, tmp_path):
+    result = cli(*SMALL, "--methods", "dtsa:ranks=1x2x3,tdcs,ftcs")
+    assert result.status == 1
+    assert "dtsa:ranks=1x2x3 failed. ValueError: ranks has 3 entries" in result.err
+    assert "ftcs failed. It needs colour" in result.err
+    (table,) = tmp_path.glob("results/orl-*/results.csv")
+    assert pd.read_csv(table).method.value_counts().to_dict() == {"pixels": 4, "eigenfaces": 4, "tdcs": 4}
+    assert f"{100 * pd.read_csv(table).accuracy[2::3].mean():.1f} ±" in result.out
+
+
+def test_someone_elses_results_are_left_alone(cli, tmp_path):
+    (tmp_path / "results.csv").write_text("mine")
+    result = cli(*SMALL, "--out", ".")
+    assert (result.status, "--overwrite" in result.err, (tmp_path / "results.csv").read_text()) == (
+        1,
+        True,
+        "mine",
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--size big", "--size"),
+        ("--train 2,x", "--train"),
+        ("--train 10", "none to test"),
+        ("--splits 0", "n_splits"),
+        ("--protocol published", "no published splits"),
+        ("--protocol best", "protocol must be"),
+        ("--hold-out light", "no condition 'light'"),
+        ("--hold-out light --train 2", "--hold-out goes with"),
+        ("--missing 50", "missing features"),
+        ("--occlude nose", "occlusion"),
+        ("--privacy duca", "private condition"),
+        ("--dimension best", "dimension"),
+        ("--classifier forest", "Choose from nn"),
+        ("--jobs 0", "jobs"),
+        ("yale", "tensorsub data fetch yale"),
+    ],
+)
+def test_bad_options_get_one_message_and_write_nothing(cli, tmp_path, arguments, message):
+    result = cli("bench", *arguments.split())
+    assert (result.status, result.err.startswith("error: "), message in result.err) == (1, True, True)
+    assert not list(tmp_path.iterdir())
+
+
+def test_holding_out_yalebs_light_subsets(cli, real_data):
+    result = cli(
+        "bench",
+        "yaleb",
+        "--size",
+        "12",
+        "--hold-out",
+        "subset",
+        "--train-on",
+        "1",
+        "--methods",
+        "pixels",
+        "--out",
+        ".",
+    )
+    rows = pd.read_csv("results.csv").query("method == 'pixels'")
+    assert (result.status, rows.held_out.tolist(), rows.n_test.tolist()) == (
+        0,
+        [2, 3, 4, 5],
+        [456, 455, 526, 714],
+    )
+
+
+def test_methods_are_listed(cli):
+    assert "exponential-mfa" in cli("methods").out
+
+
+def test_help_loads_no_numerical_library():
+    code = "import sys, tensorsub.cli; print(*{'numpy', 'sklearn', 'cv2', 'pandas'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
