@@ -1,8 +1,9 @@
-"""Where the experiments put their tables and figures."""
+"""What the experiments share: making their tables and figures, and where those go."""
 
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 RESULTS = Path(__file__).parent / "results"
@@ -15,3 +16,15 @@ def publish(name: str, table: pd.DataFrame, figure: Figure | None = None) -> Non
     if figure is not None:
         figure.savefig(RESULTS / f"{name}.png", dpi=110)
     print(f"\n{name}\n{table.to_string(float_format='{:.4g}'.format)}")
+
+
+def panels(count: int, height: float = 3.3) -> tuple[Figure, list[Axes]]:
+    """Return a figure with a row of axes."""
+    figure = Figure((max(3.8 * count, 6), height), layout="constrained")
+    return figure, list(figure.subplots(1, count, squeeze=False)[0])
+
+
+def summarise(rows: list[tuple], index: list[str], columns: str) -> pd.DataFrame:
+    """Average rows of (*index, column, fraction) into a table in per cent."""
+    table = pd.DataFrame(rows, columns=[*index, columns, "value"])
+    return 100 * table.pivot_table("value", index, columns, sort=False)

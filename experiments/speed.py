@@ -1,20 +1,25 @@
-"""Time tensorsub against its peers, and print the rows of docs/speed.md.
+"""Time tensorsub against its peers, and print the tables of docs/speed.md.
 
 python experiments/speed.py [AREA ...] [--match REGEX]
+
+The named sets must be installed. The peer pykale installs with: pip install --no-deps pykale
 """
 
 import argparse
 import importlib
-import pkgutil
 import re
 import time
+import warnings
 from collections.abc import Callable
 
-import timing
+import pandas as pd
+
+AREAS = ("targets", "fit", "apply", "loaders", "commands")
 
 
-def best_time(call: Callable[[], object], budget: float = 0.25) -> float:
-    """Return the shortest of the runs that fit in the budget; only a call of over a second runs once."""
+def best_time(call: Callable[[], object], budget: float) -> float:
+    """Return the shortest of the runs that fit in the budget, or of three if each is under half a second."""
+    time.sleep(0.02 + budget / 5)  # lets the last call's threads stop spinning
     times: list[float] = []
     while sum(times) < budget or (len(times) < 3 and sum(times) < 1):
         start = time.perf_counter()
@@ -23,25 +28,42 @@ def best_time(call: Callable[[], object], budget: float = 0.25) -> float:
     return min(times)
 
 
-def milliseconds(seconds: float) -> str:
-    return f"{seconds * 1e3:.3g}" if seconds < 0.1 else f"{seconds * 1e3:,.0f}"
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+
+
+def print_table(table: pd.DataFrame) -> None:
+    for row in [table.columns, ["---"] * table.shape[1], *table.fillna("").to_numpy()]:
+        print(f"| {' | '.join(row)} |")
 
 
 def main() -> None:
-    areas = [module.name for module in pkgutil.iter_modules(timing.__path__) if module.name[0] != "_"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("areas", nargs="*", default=areas, help=f"any of: {', '.join(areas)}")
+    parser.add_argument("areas", nargs="*", default=AREAS, help=f"any of: {', '.join(AREAS)}")
     parser.add_argument("--match", default="", help="only the rows whose call and input match")
     options = parser.parse_args()
+
+    def wanted(call: str, what: str) -> bool:
+        return bool(re.search(options.match, f"{call} {what}"))
+
+    warnings.simplefilter("ignore")  # the peers' own
     for area in options.areas:
-        print(f"\n### {area}\n\n| Call | Input | Ours, ms | Fastest peer | Peer, ms | Speed-up |")
-        print("|---|---|--:|---|--:|--:|")
-        for case in importlib.import_module(f"timing.{area}").cases():
-            if re.search(options.match, f"{case.call} {case.input}"):
-                ours = best_time(case.ours)
-                theirs, peer = min((best_time(call), name) for name, call in case.peers.items())
-                cells = f"`{case.call}`", case.input, milliseconds(ours), peer, milliseconds(theirs)
-                print(f"| {' | '.join(cells)} | {theirs / ours:.2f} |", flush=True)
+        rows, is_grid = [], area in ("fit", "apply")
+        for case in importlib.import_module(f"timing.{area}").cases(wanted):
+            if wanted(case.call, case.input):
+                budget = 0.03 if is_grid else 1
+                ours = best_time(case.ours, budget)
+                theirs, peer = min((best_time(call, budget), name) for name, call in case.peers.items())
+                against = " or ".join(case.peers) if is_grid else peer
+                rows.append(
+                    (case.call, case.input, against, *map(figure, (1e3 * ours, 1e3 * theirs, theirs / ours)))
+                )
+        table = pd.DataFrame(rows, columns=["Call", "Input", "Against", "Ours, ms", "Theirs, ms", "Speed-up"])
+        if is_grid:
+            table["cell"] = "**" + table["Speed-up"] + "** (" + table["Ours, ms"] + ")"
+            table = table.pivot_table("cell", ["Call", "Against"], "Input", "first", sort=False).reset_index()
+        print(f"\n### {area}\n")
+        print_table(table)
 
 
 if __name__ == "__main__":

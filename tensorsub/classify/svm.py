@@ -10,7 +10,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from tensorsub.algebra.blocks import BLOCK_BYTES, row_blocks
 from tensorsub.algebra.distances import squared_distances
-from tensorsub.algebra.gaussian import Gaussian, complete, stack_masks
+from tensorsub.algebra.gaussian import MAX_RANK, Gaussian, complete, stack_masks
 from tensorsub.classify.base import ScoringClassifier
 from tensorsub.classify.pairwise import PairwiseSVM
 from tensorsub.classify.refactoring import Refactoring
@@ -92,7 +92,8 @@ class MissingFeatureSVC(ScoringClassifier):
             )
         gamma = self.gamma if self.kernel == "rbf" else None
         self.svm_ = PairwiseSVM.fit(features, codes, gamma, C=self.C, class_weight=weights)
-        self.gaussian_, self.mixture_ = Gaussian.fit(features), Gaussian.fit(features, codes)
+        rank = MAX_RANK if features.shape[1] <= 1024 else 96  # each mask costs its holes times the rank squared
+        self.gaussian_, self.mixture_ = Gaussian.fit(features, None, rank), Gaussian.fit(features, codes, rank)
         return self
 
     def risk(self, X: ArrayLike) -> np.ndarray:

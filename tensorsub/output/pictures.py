@@ -24,14 +24,12 @@ def thumbnail(sample: np.ndarray, *, stretch: bool = False) -> np.ndarray:
     picture = np.atleast_2d(sample).astype(np.float32)
     while picture.ndim > 2 and picture.shape[2:] != (3,):
         picture = picture[..., picture.shape[-1] // 2]
-    if stretch:
-        picture = (picture - picture.min()) * 255 / (np.ptp(picture) or 1)
     height, width = (max(1, round(side * 64 / max(picture.shape[:2]))) for side in picture.shape[:2])
-    return (
-        np.broadcast_to(np.atleast_3d(resize(picture, (height, width))), (height, width, 3))
-        .clip(0, 255)
-        .astype(np.uint8)
-    )
+    picture = np.atleast_3d(resize(picture, (height, width)))
+    if stretch:
+        low, high = np.percentile(picture, [1, 99])
+        picture = (picture - low) * 255 / (high - low or 1)
+    return np.broadcast_to(picture, (height, width, 3)).clip(0, 255).astype(np.uint8)
 
 
 def draw_rows(

@@ -24,9 +24,10 @@ from tensorsub.recognizer.templates import N_GREY, Crops, background, make_templ
 UNKNOWN = "unknown"
 FEW_PEOPLE = 20
 
-# The lowest automatic threshold, from so many people up. Under six there is nothing to calibrate on; from
+# The lowest automatic threshold, from so many people up. Under six nobody can play the stranger; from
 # FEW_PEOPLE there is no background, and all scores are higher.
-_FLOORS = {1: 0.33, MIN_PEOPLE: 0.28, FEW_PEOPLE: 0.40}
+_FLOORS = {1: 0.30, MIN_PEOPLE: 0.27, FEW_PEOPLE: 0.40}
+_MEMBER_SHARE = 0.65
 _LEAST_LIKENESS = 0.25
 
 
@@ -102,13 +103,10 @@ class FaceRecognizer(ScoringClassifier):
         """
         check_is_fitted(self)
         check_number("n_folds", n_folds, 2, whole=True)
-        codes = np.searchsorted(self.classes_, self.labels_)
-        folds = np.where(np.bincount(codes)[codes] > 1, rank_in_class(codes) % n_folds, -1)
-        hits = [np.empty(0, bool)]
-        for tested in (folds == fold for fold in range(folds.max() + 1)):
-            matcher = self._fit_matcher(self.templates_[~tested], codes[~tested], len(self.classes_))
-            hits.append(matcher.scores(self.templates_[tested]).argmax(axis=1) == codes[tested])
-        return np.concatenate(hits)
+        scores, codes = self._held_out_scores(
+            self.templates_, np.searchsorted(self.classes_, self.labels_), n_folds
+        )
+        return scores.argmax(axis=1) == codes
 
     def save(self, path: str | Path, *, overwrite: bool = True) -> None:
         """Write the model to a file that only its owner can read; all at once, or not at all."""
@@ -157,19 +155,37 @@ class FaceRecognizer(ScoringClassifier):
         if self.threshold not in ("auto", None):
             check_number("threshold, unless 'auto' or None,", self.threshold, -1, 1)
         classes, codes = np.unique(labels, return_inverse=True)
-
-        def stranger_scores(held: np.ndarray) -> np.ndarray:
-            others = np.unique(codes[~held], return_inverse=True)[1]
-            return (
-                self._fit_matcher(templates[~held], others, len(classes)).scores(templates[held]).max(axis=1)
-            )
-
         if isinstance(self.threshold, str):
-            floor = _FLOORS[max(least for least in _FLOORS if least <= len(classes))]
-            threshold = max(floor, calibrate_threshold(codes, stranger_scores, 0.01))
+            threshold = self._calibrate(templates, codes, len(classes))
         else:
             threshold = -np.inf if self.threshold is None else self.threshold
         return self._adopt(templates, labels, self._fit_matcher(templates, codes, len(classes)), threshold)
+
+    def _calibrate(self, templates: np.ndarray, codes: np.ndarray, n_people: int) -> float:
+        def stranger_scores(held: np.ndarray) -> np.ndarray:
+            others = np.unique(codes[~held], return_inverse=True)[1]
+            return self._fit_matcher(templates[~held], others, n_people).scores(templates[held]).max(axis=1)
+
+        bounds = [_FLOORS[max(least for least in _FLOORS if least <= n_people)]]
+        bounds.append(calibrate_threshold(codes, stranger_scores, 0.01))
+        if n_people < FEW_PEOPLE and n_people < len(codes):
+            # Few people make few strangers. But photos that are much alike raise strangers' scores along with
+            # members', so the members' own scores give a bound too.
+            scores, own = self._held_out_scores(templates, codes, 3)
+            bounds.append(min(_MEMBER_SHARE * float(np.median(scores[np.arange(len(own)), own])), 0.5))
+        return max(bounds)
+
+    def _held_out_scores(
+        self, templates: np.ndarray, codes: np.ndarray, n_folds: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the scores that templates get from a fit without their fold, and their people."""
+        counts = np.bincount(codes)
+        folds = np.where(counts[codes] > 1, rank_in_class(codes) % n_folds, -1)
+        scores = np.empty((len(codes), len(counts)))
+        for tested in (folds == fold for fold in range(folds.max() + 1)):
+            matcher = self._fit_matcher(templates[~tested], codes[~tested], len(counts))
+            scores[tested] = matcher.scores(templates[tested])
+        return scores[folds >= 0], codes[folds >= 0]
 
     def _fit_matcher(self, templates: np.ndarray, codes: np.ndarray, n_people: int) -> Matcher:
         """Fit on all or some of the templates, in the way that suits a model of ``n_people``."""

@@ -154,21 +154,3 @@ def test_specs():
     ]:
         with pytest.raises(ValueError, match=message):
             benchmark.make_method(spec)
-
-
-def test_jobs_and_a_cluster_give_the_serial_accuracies(faces):
-    distributed = pytest.importorskip("distributed")
-
-    def accuracies(**how):
-        results = run(faces, ["dtsa", "ftcs"], THREE, privacy="ele", missing=[0.5], **how)
-        return results.scores().accuracy.tolist(), results.losses().accuracy.tolist(), results.errors
-
-    serial = accuracies()
-    assert accuracies(jobs=2) == serial
-    options = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
-    }
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        assert accuracies(scheduler=cluster.scheduler_address) == serial

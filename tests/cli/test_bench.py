@@ -128,3 +128,41 @@ def test_methods_are_listed(cli):
 def test_help_loads_no_numerical_library():
     code = "import sys, tensorsub.cli; print(*{'numpy', 'sklearn', 'cv2', 'pandas'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
+
+
+ON_CLUSTER = """
+import subprocess, sys, distributed
+
+if __name__ == "__main__":
+    options = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **options) as cluster:
+        subprocess.run([*sys.argv[1:], "--scheduler", cluster.scheduler_address], check=True)
+"""
+
+
+def test_two_jobs_and_a_cluster_give_the_serial_accuracies(tmp_path):
+    for name, text in {"mine.py": METHOD, "helper.py": "STEP = 2", "on_cluster.py": ON_CLUSTER}.items():
+        (tmp_path / name).write_text(text)
+    command = [
+        sys.executable,
+        "-m",
+        "tensorsub",
+        *SMALL,
+        "--methods",
+        "dtsa,mine:Mine",
+        "--privacy",
+        "ele",
+        "--missing",
+        "0.5",
+    ]
+    runs = {
+        "serial": command,
+        "jobs": [*command, "--jobs", "2"],
+        "cluster": [sys.executable, "on_cluster.py", *command],
+    }
+    for folder, arguments in runs.items():
+        subprocess.run([*arguments, "--out", folder], check=True)
+    for table in ("results.csv", "losses.csv"):
+        serial, jobs, cluster = (pd.read_csv(f"{folder}/{table}").accuracy.tolist() for folder in runs)
+        assert len(serial) == 16
+        assert serial == jobs == cluster

@@ -1,0 +1,25 @@
+"""FaceRecognizer's errors, with one configuration, beside the classical methods'. Takes about ten minutes."""
+
+import pandas as pd
+from common import publish
+
+import tensorsub as ts
+from tensorsub import benchmark
+
+SETS = {
+    "orl-32": [benchmark.PublishedSplits("orl-32", size) for size in (2, 5)],
+    "yale-32": [benchmark.PublishedSplits("yale-32", size) for size in (2, 5)],
+    "yaleb-32": [benchmark.PublishedSplits("yaleb-32", size) for size in (5, 10)],
+    "georgia-tech": [benchmark.RandomPerClass(8, 20)],
+    "pie-grid": [benchmark.RandomPerClass(5, 3)],
+    "cmu-faces": [benchmark.RandomPerClass(2, 10)],
+}
+tables = {}
+for name, protocols in SETS.items():
+    results = benchmark.run(
+        ts.datasets.load(name, size=32), ["fisherfaces", "dca", "tdcs", "dtsa", "recognizer"], protocols
+    )
+    tables[name] = 100 - 100 * results.table().pivot_table(
+        "accuracy", "train_per_class", "method", sort=False
+    )
+publish("recognizer", pd.concat(tables))

@@ -1,0 +1,109 @@
+"""Accuracies on public data, with default parameters. The experiments measure them on all splits."""
+
+import numpy as np
+import pytest
+from sklearn.model_selection import cross_val_score
+from sklearn.svm import SVC
+
+import tensorsub as ts
+from tensorsub.benchmark import HoldOutCondition, PublishedSplits, RandomPerClass, run
+
+pytestmark = pytest.mark.usefixtures("real_data")
+
+
+def table(data, methods, protocols, **options):
+    results = run(data, methods, protocols, **options)
+    assert not results.errors
+    return 100 * results.table().set_index("method")[["accuracy", "best_on_test"]]
+
+
+@pytest.mark.parametrize(
+    ("size", "pixels", "fisherfaces", "dtsa"), [(2, 70.4, 75.5, 80), (5, 88.1, 94.0, 95.5)]
+)
+def test_cais_orl_splits_give_the_published_baselines(size, pixels, fisherfaces, dtsa):
+    found = table("orl-32", ["fisherfaces", "dtsa"], PublishedSplits("orl-32", size))
+    assert found.accuracy["pixels"] == pytest.approx(pixels, abs=0.05)
+    assert found.best_on_test["fisherfaces"] == pytest.approx(fisherfaces, abs=0.2)
+    assert found.accuracy["dtsa"] >= dtsa
+
+
+def test_colour_spaces_on_georgia_tech():
+    faces = ts.datasets.load("georgia-tech", 32)
+    found = table(faces, ["tdcs", "stdcs", "ftcs"], RandomPerClass(8, 20)).accuracy
+    assert found["tdcs"] >= 94 > 82 > found["eigenfaces"]
+    assert min(found["stdcs"], found["ftcs"]) >= 93
+    assert np.mean(np.vstack(ts.STDCS().fit(faces.images[::2], faces.labels[::2]).factors_[:2]) == 0) >= 0.5
+
+
+def test_exponential_mfa_on_grey_georgia_tech():
+    found = table(
+        ts.datasets.load("georgia-tech", 32, grey=True), ["exponential-mfa"], RandomPerClass(8, 5)
+    ).accuracy
+    assert found["exponential-mfa"] >= max(84, found["eigenfaces"] + 6)
+
+
+def test_sptensor_under_unseen_lights():
+    faces = ts.datasets.load("pie-grid")
+    train, test = (
+        faces[faces.conditions.light.isin([0, 7, 14])],
+        faces[faces.conditions.light.isin([2, 5, 11, 17])],
+    )
+    assert (
+        ts.SpTensor().fit(train.images, train.labels, train.conditions).score(test.images, test.labels)
+        >= 0.95
+    )
+
+
+def test_fdcta_leaving_one_person_out():
+    assert table("weizmann-actions", ["fdcta"], HoldOutCondition("person")).accuracy["fdcta"] >= 96
+
+
+def test_half_of_usps_missing(real_data):
+    with pytest.importorskip("h5py").File(real_data / "usps" / "usps.h5") as file:
+        X, y, test, truth = (file[part][name][:] for part in ("train", "test") for name in ("data", "target"))
+    probes = np.where(np.random.default_rng(0).random(test.shape) < 0.5, np.nan, test)
+    assert ts.MissingFeatureSVC().fit(X, y).score(probes, truth) >= 0.91
+
+
+def test_the_whole_pipeline_with_half_of_the_scrambled_features_lost():
+    faces = ts.datasets.load("georgia-tech", 32)
+    results = run(faces, ["tdcs"], RandomPerClass(8, 3), classifier="svm", privacy="ele", missing=[0, 0.5])
+    whole, half = results.losses().query("method == 'tdcs'").groupby("level").accuracy.mean()
+    assert whole >= 0.93
+    assert half >= whole - 0.02
+
+
+@pytest.mark.parametrize("stage", [ts.DUCA(), ts.KernelDUCA()])
+def test_duca_keeps_the_pose_and_hides_the_person_from_an_svm(stage):
+    faces = ts.datasets.load("cmu-faces")
+    pose, train = faces.column("pose"), np.random.default_rng(0).random(len(faces)) < 0.8
+    features = stage.fit(faces.images[train], pose[train], faces.labels[train]).transform(faces.images)
+    kept, leaked = (
+        SVC(kernel="linear").fit(features[train], y[train]).score(features[~train], y[~train])
+        for y in (pose, faces.labels)
+    )
+    assert kept >= 0.9
+    assert leaked <= 0.07
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "most"), [("orl-32", 2, 0.045), ("yale-32", 2, 0.11), ("yaleb-32", 5, 0.025)]
+)
+def test_the_recognizers_errors_on_five_splits(name, size, most):
+    faces = ts.datasets.load(name)
+    assert (
+        1
+        - cross_val_score(
+            ts.FaceRecognizer(None), faces.images, faces.labels, cv=PublishedSplits(name, size, 5)
+        ).mean()
+        <= most
+    )
+
+
+def test_a_household_of_yale_faces_turns_strangers_away():
+    photos = ts.datasets.load("yale")
+    crops = np.array([ts.images.find_faces(photo)[0].crop for photo in photos.images])
+    train = np.isin(np.arange(165) % 11, [1, 2, 4, 7]) & (np.arange(165) < 33)
+    names = ts.FaceRecognizer().fit(crops[train], photos.labels[train]).identify(crops)
+    assert np.mean((names == photos.labels)[:33][~train[:33]]) >= 0.7
+    assert np.mean(names[33:] != "unknown") <= 0.05
