@@ -5,16 +5,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-PACKAGES = (
-    "datasets",
-    "images",
-    "subspace",
-    "subspace.rules",
-    "privacy",
-    "classify",
-    "recognizer",
-    "benchmark",
-)
+PACKAGES = ("datasets", "images", "subspace", "subspace.rules", "privacy", "classify", "recognizer", "benchmark")
 
 
 def markdown(docstring):
@@ -35,9 +26,7 @@ def markdown(docstring):
 
 def signature(name, function):
     parameters = inspect.signature(function).parameters.values()
-    bare = [
-        parameter.replace(annotation=parameter.empty) for parameter in parameters if parameter.name != "self"
-    ]
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters if parameter.name != "self"]
     return re.sub(r"<factory>|=mappingproxy\(.*\)", "...", f"{name}{inspect.Signature(bare)}")
 
 
@@ -66,17 +55,10 @@ def build():
     for package in PACKAGES:
         module = import_module(f"tensorsub.{package}")
         values = {name: getattr(module, name) for name in sorted(module.__all__)}
-        public = {
-            name: value
-            for name, value in values.items()
-            if inspect.isfunction(value) or inspect.isclass(value)
-        }
-        pages.append(
-            f"## tensorsub.{package}\n\n" + ", ".join(f"[{name}](#{name.lower()})" for name in public) + "\n"
-        )
+        public = {name: value for name, value in values.items() if inspect.isfunction(value) or inspect.isclass(value)}
+        pages.append(f"## tensorsub.{package}\n\n" + ", ".join(f"[{name}](#{name.lower()})" for name in public) + "\n")
         bases_first = sorted(
-            public,
-            key=lambda name: not any(public[name] in getattr(v, "__mro__", [0])[1:] for v in public.values()),
+            public, key=lambda name: not any(public[name] in getattr(v, "__mro__", [0])[1:] for v in public.values())
         )
         pages += [describe(name, public[name], documented) for name in bases_first]
     return "\n".join(pages)

@@ -28,6 +28,4 @@ for seed in SEEDS:
             rows.append((adaptation or "none", scheme.__name__ if scheme else "plain", 100 * accuracy))
 
 table = pd.DataFrame(rows, columns=["adaptation", "images", "accuracy"])
-publish(
-    "adaptation", table.groupby(["adaptation", "images"], sort=False).accuracy.agg(["mean", "min", "max"])
-)
+publish("adaptation", table.groupby(["adaptation", "images"], sort=False).accuracy.agg(["mean", "min", "max"]))

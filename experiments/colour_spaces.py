@@ -12,11 +12,7 @@ X, y = faces.images, faces.labels
 occluded = X.copy()
 for image, (top, left) in zip(occluded, rng.integers(0, 23, (len(X), 2)), strict=True):
     image[top : top + 10, left : left + 10] = 0
-probes = {
-    "clean": X,
-    "noise, sd 20": (X + rng.normal(0, 20, X.shape)).clip(0, 255),
-    "black 10 x 10": occluded,
-}
+probes = {"clean": X, "noise, sd 20": (X + rng.normal(0, 20, X.shape)).clip(0, 255), "black 10 x 10": occluded}
 methods = {kind.__name__: kind() for kind in (ts.Eigenfaces, ts.CID, ts.TDCS, ts.STDCS, ts.FTCS)}
 methods["STDCS, lasso"] = ts.STDCS(l2=0)
 
@@ -30,10 +26,7 @@ for train, test in ts.benchmark.RandomPerClass(8, 20).split(X, y):
 table, (figure, (bars, swatches)) = summarise(rows, ["method"], "probes"), panels(2, 3.6)
 table.plot.bar(ax=bars, ylabel="Accuracy, %", xlabel="", rot=30, ylim=(0, 125), yticks=range(0, 101, 20))
 bars.legend(ncols=3, fontsize=7, loc="upper center")
-axes = [
-    methods["CID"].colour_,
-    *(axis for name in ("TDCS", "STDCS", "FTCS") for axis in methods[name].factors_[2].T),
-]
+axes = [methods["CID"].colour_, *(axis for name in ("TDCS", "STDCS", "FTCS") for axis in methods[name].factors_[2].T)]
 swatches.imshow(
     [0.5 + 0.5 * np.outer(np.linspace(-1, 1, 64), axis / np.abs(axis).max()) for axis in axes],
     aspect="auto",

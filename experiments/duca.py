@@ -24,12 +24,13 @@ for fold, (train, test) in enumerate(StratifiedKFold(5, shuffle=True, random_sta
         stage.fit(X[train], pose[train], **({"private": person[train]} if "DUCA" in name else {}))
         features = stage.transform(X) / stage.transform(X[train]).std()
         for attack, (model, labels) in attacks.items():
-            rows.append(
-                (name, attack, model.fit(features[train], labels[train]).score(features[test], labels[test]))
+            rows.append((name, attack, model.fit(features[train], labels[train]).score(features[test], labels[test])))
+        for ax, labels, what in zip(axes[name], (pose, person), ("pose", "person"), strict=True) if fold == 0 else []:
+            ax.scatter(
+                *features[test, :2].T,
+                s=14,
+                c=pd.factorize(labels[test])[0],
+                cmap="tab20" if what == "person" else "Dark2",
             )
-        for ax, labels, what in (
-            zip(axes[name], (pose, person), ("pose", "person"), strict=True) if fold == 0 else []
-        ):
-            ax.scatter(*features[test, :2].T, s=14, c=pd.factorize(labels[test])[0], cmap="tab20" if what == "person" else "Dark2")
             ax.set(title=f"{name}, by {what}", xticks=[], yticks=[])
 publish("duca", summarise(rows, ["stage"], "predicted"), figure)

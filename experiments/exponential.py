@@ -48,15 +48,12 @@ for train, test in ts.benchmark.RandomPerClass(8, 20).split(faces.images, faces.
             rows += [(name, f"k = {k}", accuracy), *[(name, "pairs kept", kept)] * (k == 5)]
 table, (figure, (ax,)) = summarise(rows, ["method"], "measure"), panels(1, 4)
 curves = table.drop(columns="pairs kept").iloc[:7].T
-curves.plot(ax=ax, marker="o", xlabel="", ylabel="Accuracy on Georgia Tech, %").legend(
-    fontsize=8, loc=(1.02, 0.2)
-)
+curves.plot(ax=ax, marker="o", xlabel="", ylabel="Accuracy on Georgia Tech, %").legend(fontsize=8, loc=(1.02, 0.2))
 publish("exponential_faces", table, figure)
 
 roll, turn = datasets.make_swiss_roll(1000, random_state=0)
 sets = {
-    name: getattr(datasets, f"load_{name}")(return_X_y=True)
-    for name in ("iris", "wine", "breast_cancer", "digits")
+    name: getattr(datasets, f"load_{name}")(return_X_y=True) for name in ("iris", "wine", "breast_cancer", "digits")
 }
 rows = []
 for data, (X, y) in (sets | {"swiss roll": (roll, np.digitize(turn, [7, 9.5, 12]))}).items():

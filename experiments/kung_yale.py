@@ -13,7 +13,6 @@ for name in ("yale-64", "yale"):
     for kept, selection in {"all 4,096": None, "best 399": ts.DUCAFilter(399)}.items():
         model = make_pipeline(ts.WaveletTransform(), selection, ts.MissingFeatureSVC())
         rows[name, kept] = (
-            100
-            * cross_val_score(model, faces.images, faces.labels, cv=ts.benchmark.LeaveOneImageOut()).mean()
+            100 * cross_val_score(model, faces.images, faces.labels, cv=ts.benchmark.LeaveOneImageOut()).mean()
         )
 publish("kung_yale", pd.Series(rows).unstack())

@@ -17,8 +17,7 @@ def mnist():
     """Only MNIST's test set is at hand: its even rows train, and a fifth of its odd rows test."""
     images, labels = (
         np.frombuffer(
-            gzip.decompress((ts.datasets.data_home() / "mnist" / f"t10k-{name}-ubyte.gz").read_bytes()),
-            np.uint8,
+            gzip.decompress((ts.datasets.data_home() / "mnist" / f"t10k-{name}-ubyte.gz").read_bytes()), np.uint8
         )
         for name in ("images-idx3", "labels-idx1")
     )

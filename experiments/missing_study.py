@@ -26,23 +26,14 @@ for data, folds in {"USPS": usps(), "MNIST": mnist(), "LFW": lfw()}.items():
                 rows += [(data, kernel, name, 0, model.score(test, right)) for name in STRATEGIES]
                 for name in STRATEGIES:
                     model.set_params(strategy=name)
-                    rows += [
-                        (data, kernel, name, share, model.score(probes[share], right)) for share in SHARES
-                    ]
-                rows += [
-                    (data, kernel, name, 0.5, model.score(filled, right)) for name, filled in imputed.items()
-                ]
+                    rows += [(data, kernel, name, share, model.score(probes[share], right)) for share in SHARES]
+                rows += [(data, kernel, name, 0.5, model.score(filled, right)) for name, filled in imputed.items()]
 
 table, (figure, axes) = summarise(rows, ["data", "kernel", "strategy"], "missing"), panels(3)
 for (data, part), ax in zip(table.groupby("data", sort=False), axes, strict=True):
     curves = part.query("kernel == 'linear'").droplevel([0, 1]).T
     curves.plot(
-        ax=ax,
-        marker="o",
-        title=f"{data}, linear",
-        xlabel="Share missing",
-        ylabel="Accuracy, %",
-        legend=ax is axes[0],
+        ax=ax, marker="o", title=f"{data}, linear", xlabel="Share missing", ylabel="Accuracy, %", legend=ax is axes[0]
     )
 axes[0].legend(fontsize=7)
 publish("missing_study", table, figure)

@@ -13,9 +13,7 @@ import tensorsub as ts
 
 
 def tensorsub(*arguments):
-    return subprocess.run(
-        [sys.executable, "-m", "tensorsub", *arguments], capture_output=True, check=True
-    ).stdout
+    return subprocess.run([sys.executable, "-m", "tensorsub", *arguments], capture_output=True, check=True).stdout
 
 
 faces, rows = ts.datasets.load("yale"), []
@@ -30,9 +28,7 @@ for train, test in ts.benchmark.RandomPerClass(5, 5).split(faces.images, faces.l
             cv2.imwrite(path, image)
         tensorsub("train", Path(scratch, "train"), "--out", model := Path(scratch, "people.model"))
         for rejection, options in {"off": ["--threshold", "off"], "default": []}.items():
-            found = json.loads(
-                tensorsub("identify", model, *(paths[row] for row in test), "--json", *options)
-            )
+            found = json.loads(tensorsub("identify", model, *(paths[row] for row in test), "--json", *options))
             rows.append(
                 (
                     rejection,

@@ -17,9 +17,7 @@ stages = {
 audits = {name: ts.privacy.audit(stage, faces.images, faces.labels) for name, stage in stages.items()}
 publish(
     "privacy_audits",
-    pd.DataFrame(
-        {name: found.summary().set_index(["question", "measure"]).value for name, found in audits.items()}
-    ),
+    pd.DataFrame({name: found.summary().set_index(["question", "measure"]).value for name, found in audits.items()}),
 )
 publish("ele_known_pairs", audits["ELE"].recovery)
 audits["ELE"].save(RESULTS / "ele_audit", overwrite=True)

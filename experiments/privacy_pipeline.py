@@ -22,7 +22,5 @@ for name, protocol in SETS.items():
     faces = ts.datasets.load(name, size=32)
     for stage, options in STAGES.items():
         losses = benchmark.run(faces, ["tdcs"], protocol, missing=[0, 0.5], **options).losses()
-        rows += [
-            (stage, row.level, name, row.accuracy) for row in losses.query("method == 'tdcs'").itertuples()
-        ]
+        rows += [(stage, row.level, name, row.accuracy) for row in losses.query("method == 'tdcs'").itertuples()]
 publish("privacy_pipeline", summarise(rows, ["stage", "missing"], "data"))

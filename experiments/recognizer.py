@@ -19,7 +19,5 @@ for name, protocols in SETS.items():
     results = benchmark.run(
         ts.datasets.load(name, size=32), ["fisherfaces", "dca", "tdcs", "dtsa", "recognizer"], protocols
     )
-    tables[name] = 100 - 100 * results.table().pivot_table(
-        "accuracy", "train_per_class", "method", sort=False
-    )
+    tables[name] = 100 - 100 * results.table().pivot_table("accuracy", "train_per_class", "method", sort=False)
 publish("recognizer", pd.concat(tables))

@@ -19,7 +19,6 @@ AREAS = ("targets", "fit", "apply", "loaders", "commands")
 
 def best_time(call: Callable[[], object], budget: float) -> float:
     """Return the shortest of the runs that fit in the budget, or of three if each is under half a second."""
-    time.sleep(0.02 + budget / 5)  # lets the last call's threads stop spinning
     times: list[float] = []
     while sum(times) < budget or (len(times) < 3 and sum(times) < 1):
         start = time.perf_counter()
@@ -52,12 +51,12 @@ def main() -> None:
         for case in importlib.import_module(f"timing.{area}").cases(wanted):
             if wanted(case.call, case.input):
                 budget = 0.03 if is_grid else 1
+                time.sleep(0.15)  # BLAS threads spin for that long after a call, and would take a core
                 ours = best_time(case.ours, budget)
+                time.sleep(0.15 * ("products" not in case.peers))
                 theirs, peer = min((best_time(call, budget), name) for name, call in case.peers.items())
                 against = " or ".join(case.peers) if is_grid else peer
-                rows.append(
-                    (case.call, case.input, against, *map(figure, (1e3 * ours, 1e3 * theirs, theirs / ours)))
-                )
+                rows.append((case.call, case.input, against, *map(figure, (1e3 * ours, 1e3 * theirs, theirs / ours))))
         table = pd.DataFrame(rows, columns=["Call", "Input", "Against", "Ours, ms", "Theirs, ms", "Speed-up"])
         if is_grid:
             table["cell"] = "**" + table["Speed-up"] + "** (" + table["Ours, ms"] + ")"

@@ -23,9 +23,7 @@ rows, seconds = [], dict.fromkeys(methods, float("inf"))
 for protocol, train, test in ((name, faces[train], faces[test]) for name, train, test in protocols):
     for name, method in methods.items():
         start = perf_counter()
-        method.fit(
-            train.images, train.labels, **({} if name == "SpPCA" else {"conditions": train.conditions})
-        )
+        method.fit(train.images, train.labels, **({} if name == "SpPCA" else {"conditions": train.conditions}))
         seconds[name] = min(seconds[name], perf_counter() - start)
         rows.append((name, protocol, method.score(test.images, test.labels)))
 

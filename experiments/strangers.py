@@ -24,13 +24,9 @@ for name, n_photos in [("georgia-tech", 8), ("yale", 5), ("yale-32", 5)]:
     two_thirds = 2 * len(set(data.labels)) // 3
     for form, X in forms.items():
         for people, photos, runs in [(two_thirds, n_photos, 10), (1, 4, 30), (2, 4, 20), (3, 4, 20)]:
-            for train, members, strangers in (
-                divide(data.labels, people, photos, seed) for seed in range(runs)
-            ):
+            for train, members, strangers in (divide(data.labels, people, photos, seed) for seed in range(runs)):
                 model, row = ts.FaceRecognizer().fit(X[train], data.labels[train]), (name, form, people)
-                rows.append(
-                    (*row, "members named", np.mean(model.identify(X[members]) == data.labels[members]))
-                )
+                rows.append((*row, "members named", np.mean(model.identify(X[members]) == data.labels[members])))
                 rows.append((*row, "strangers named", np.mean(model.identify(X[strangers]) != "unknown")))
 publish("strangers", summarise(rows, ["data", "crops", "people"], "measure"))
 
@@ -45,10 +41,6 @@ for train, members, strangers in (divide(data.labels, 30, 5, seed) for seed in r
         best, right = scores.max(axis=1), model.classes_[scores.argmax(axis=1)] == data.labels
         genuine = np.where(right, best, best.min() - 1)[members]
         rows.append(
-            (
-                name,
-                "named rightly at 1 % false accepts",
-                Verification.from_scores(genuine, best[strangers]).at(0.01),
-            )
+            (name, "named rightly at 1 % false accepts", Verification.from_scores(genuine, best[strangers]).at(0.01))
         )
 publish("open_set_orl", summarise(rows, ["method"], "measure"))

@@ -51,9 +51,7 @@ class TensorEstimator(BaseEstimator):
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         self.classes_, codes = encode_labels(y, n_samples)
         if len(self.classes_) < min_classes:
-            raise ValueError(
-                f"{name} needs at least {min_classes} classes; y has {len(self.classes_)} class."
-            )
+            raise ValueError(f"{name} needs at least {min_classes} classes; y has {len(self.classes_)} class.")
         return codes
 
     def _check_probes(self, X: ArrayLike) -> np.ndarray:
@@ -119,14 +117,8 @@ def fit_with(estimator: Any, X: ArrayLike, y: ArrayLike, **metadata: Any) -> Any
 
     def routes(step: Any) -> dict[str, Any]:
         if isinstance(step, Pipeline):
-            return {
-                f"{name}__{key}": value for name, inner in step.steps for key, value in routes(inner).items()
-            }
-        return {
-            key: value
-            for key, value in metadata.items()
-            if value is not None and has_fit_parameter(step, key)
-        }
+            return {f"{name}__{key}": value for name, inner in step.steps for key, value in routes(inner).items()}
+        return {key: value for key, value in metadata.items() if value is not None and has_fit_parameter(step, key)}
 
     with config_context(enable_metadata_routing=False):
         estimator.fit(X, y, **routes(estimator))

@@ -13,9 +13,7 @@ def check_number(
     """Refuse a parameter that is not a finite number from ``low`` (above it, if ``strict``) to ``high``."""
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
     if not (is_number and low <= value <= high and value < np.inf) or (strict and value == low):
-        bounds = f"{'above' if strict else 'at least'} {low}" + (
-            f" and at most {high}" if high < np.inf else ""
-        )
+        bounds = f"{'above' if strict else 'at least'} {low}" + (f" and at most {high}" if high < np.inf else "")
         raise ValueError(f"{name} must be a {'whole ' if whole else ''}number, {bounds}; got {value!r}.")
 
 

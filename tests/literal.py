@@ -77,11 +77,7 @@ def udp(X, y):
 
 def mfa(X, y):
     penalty, intrinsic = nearest(X, 4, ~same_class(y)), nearest(X, 2, same_class(y))
-    return (
-        laplacian(1.0 * (penalty | penalty.T)),
-        laplacian(1.0 * (intrinsic | intrinsic.T)),
-        len(X) - len(set(y)),
-    )
+    return (laplacian(1.0 * (penalty | penalty.T)), laplacian(1.0 * (intrinsic | intrinsic.T)), len(X) - len(set(y)))
 
 
 # Each rule gives all columns, best first.

@@ -17,9 +17,7 @@ def table(data, methods, protocols, **options):
     return 100 * results.table().set_index("method")[["accuracy", "best_on_test"]]
 
 
-@pytest.mark.parametrize(
-    ("size", "pixels", "fisherfaces", "dtsa"), [(2, 70.4, 75.5, 80), (5, 88.1, 94.0, 95.5)]
-)
+@pytest.mark.parametrize(("size", "pixels", "fisherfaces", "dtsa"), [(2, 70.4, 75.5, 80), (5, 88.1, 94.0, 95.5)])
 def test_cais_orl_splits_give_the_published_baselines(size, pixels, fisherfaces, dtsa):
     found = table("orl-32", ["fisherfaces", "dtsa"], PublishedSplits("orl-32", size))
     assert found.accuracy["pixels"] == pytest.approx(pixels, abs=0.05)
@@ -36,22 +34,14 @@ def test_colour_spaces_on_georgia_tech():
 
 
 def test_exponential_mfa_on_grey_georgia_tech():
-    found = table(
-        ts.datasets.load("georgia-tech", 32, grey=True), ["exponential-mfa"], RandomPerClass(8, 5)
-    ).accuracy
+    found = table(ts.datasets.load("georgia-tech", 32, grey=True), ["exponential-mfa"], RandomPerClass(8, 5)).accuracy
     assert found["exponential-mfa"] >= max(84, found["eigenfaces"] + 6)
 
 
 def test_sptensor_under_unseen_lights():
     faces = ts.datasets.load("pie-grid")
-    train, test = (
-        faces[faces.conditions.light.isin([0, 7, 14])],
-        faces[faces.conditions.light.isin([2, 5, 11, 17])],
-    )
-    assert (
-        ts.SpTensor().fit(train.images, train.labels, train.conditions).score(test.images, test.labels)
-        >= 0.95
-    )
+    train, test = (faces[faces.conditions.light.isin([0, 7, 14])], faces[faces.conditions.light.isin([2, 5, 11, 17])])
+    assert ts.SpTensor().fit(train.images, train.labels, train.conditions).score(test.images, test.labels) >= 0.95
 
 
 def test_fdcta_leaving_one_person_out():
@@ -86,16 +76,12 @@ def test_duca_keeps_the_pose_and_hides_the_person_from_an_svm(stage):
     assert leaked <= 0.07
 
 
-@pytest.mark.parametrize(
-    ("name", "size", "most"), [("orl-32", 2, 0.045), ("yale-32", 2, 0.11), ("yaleb-32", 5, 0.025)]
-)
+@pytest.mark.parametrize(("name", "size", "most"), [("orl-32", 2, 0.045), ("yale-32", 2, 0.11), ("yaleb-32", 5, 0.025)])
 def test_the_recognizers_errors_on_five_splits(name, size, most):
     faces = ts.datasets.load(name)
     assert (
         1
-        - cross_val_score(
-            ts.FaceRecognizer(None), faces.images, faces.labels, cv=PublishedSplits(name, size, 5)
-        ).mean()
+        - cross_val_score(ts.FaceRecognizer(None), faces.images, faces.labels, cv=PublishedSplits(name, size, 5)).mean()
         <= most
     )
 

@@ -16,9 +16,7 @@ from tensorsub.subspace.base import Orthonormal, Subspace
 
 KEY = ts.Key(bytes(32))
 PUBLIC = [
-    kind
-    for name in ts.__all__
-    if isinstance(kind := getattr(ts, name), type) and issubclass(kind, BaseEstimator)
+    kind for name in ts.__all__ if isinstance(kind := getattr(ts, name), type) and issubclass(kind, BaseEstimator)
 ]
 SUBSPACES = [kind for kind in PUBLIC if issubclass(kind, Subspace)]
 LEARNERS = [*SUBSPACES, ts.TensorFaces, ts.SpTensor, ts.DCA, ts.KernelDCA, ts.MissingFeatureSVC]
@@ -53,9 +51,7 @@ def make(kind):
 
 
 def system(kind):
-    return (
-        make(kind) if is_classifier(make(kind)) else make_pipeline(make(kind), ts.NearestNeighborClassifier())
-    )
+    return make(kind) if is_classifier(make(kind)) else make_pipeline(make(kind), ts.NearestNeighborClassifier())
 
 
 def as_bytes(X):
@@ -152,9 +148,7 @@ def test_subspaces_rank_their_features_and_work_in_a_grid_search(kind):
     fitted, few = kind().fit(X, y), kind(n_components=3).fit(X, y)
     assert few.transform(X).shape == (len(X), 3)
     assert fitted.transform(X).dtype == np.float64
-    np.testing.assert_allclose(
-        fitted.transform_all(X)[:, : fitted.n_components_], fitted.transform(X), atol=1e-10
-    )
+    np.testing.assert_allclose(fitted.transform_all(X)[:, : fitted.n_components_], fitted.transform(X), atol=1e-10)
     if kind not in (ts.ICAFaces, ts.CID):  # whose rotation, or mixture, depends on how many features are kept
         np.testing.assert_allclose(few.transform(X), fitted.transform(X)[:, :3], atol=1e-8)
     search = GridSearchCV(system(kind), {f"{kind.__name__.lower()}__n_components": [1, 20]}, cv=2).fit(X, y)

@@ -9,17 +9,11 @@ from timing import Case, peers
 from timing.inputs import INPUTS, KINDS, make_estimator, make_input
 from timing.references import apply_products, packaged_peer, plain_function
 
-COLUMNS = {name: name for name in INPUTS} | {
-    "one": "usual",
-    "one, float32": "float32",
-    "one, float64": "float64",
-}
+COLUMNS = {name: name for name in INPUTS} | {"one": "usual", "one, float32": "float32", "one, float64": "float64"}
 
 
 def cases(wanted):
-    for kind, column in (
-        (kind, column) for kind in KINDS for column in COLUMNS if wanted(kind.__name__, column)
-    ):
+    for kind, column in ((kind, column) for kind in KINDS for column in COLUMNS if wanted(kind.__name__, column)):
         X, y, extras = make_input(kind, COLUMNS[column])
         model, probes = make_estimator(kind).fit(X, y, **extras), X if column in INPUTS else X[:1]
         verb = "predict" if hasattr(model, "predict") else "transform"
@@ -37,3 +31,6 @@ def cases(wanted):
         else:
             against = {"one DCT" if kind is ts.FeatureELE else "products": apply_products(model, probes)}
         yield Case(kind.__name__, column, partial(getattr(model, verb), probes), against)
+        if kind is ts.NearestNeighborClassifier:
+            both = {peer[0]: lambda: peer[1].fit(peers.flat(X), y).predict(peers.flat(probes))}
+            yield Case(f"{kind.__name__}, with fit", column, lambda: model.fit(X, y).predict(probes), both)

@@ -40,9 +40,7 @@ def cases(wanted):
             (folder / name).mkdir()
             for row in range(count):
                 cv2.imwrite(folder / name / f"{faces.labels[row]}_{row}.png", faces.images[row])
-        party = np.pad(
-            np.hstack([np.pad(faces.images[row], 20, "edge") for row in (0, 10, 40)]), [(72,), (0,)], "edge"
-        )
+        party = np.pad(np.hstack([np.pad(faces.images[row], 20, "edge") for row in (0, 10, 40)]), [(72,), (0,)], "edge")
         cv2.imwrite(folder / "large.jpg", cv2.resize(party, (4000, 3000))[..., None].repeat(3, axis=2))
 
         def python(*arguments):
@@ -52,11 +50,7 @@ def cases(wanted):
                 shutil.copy(folder / "people.model", folder / "copy.model")
             subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, check=True)
 
-        for command in (
-            "keygen key",
-            "scramble usual --key key --out hidden",
-            "train usual --out people.model",
-        ):
+        for command in ("keygen key", "scramble usual --key key --out hidden", "train usual --out people.model"):
             python("-m", "tensorsub", *command.split())
         for command, what, libraries in COMMANDS:
             imports = {f"import {libraries}": lambda: python("-c", f"import {libraries}")}

@@ -12,6 +12,8 @@ def cases(wanted):
         model = make_estimator(kind)
         if plain_function(kind, X.shape[1:]):
             continue
+        if kind is ts.NearestNeighborClassifier:
+            continue  # the peer puts its work off until it predicts, so `apply` times both steps too
         if peer := packaged_peer(kind, X, y):
             against = {peer[0]: lambda: peer[1].fit(peers.flat(X), y)}
         elif kind is ts.FaceRecognizer:

@@ -7,11 +7,7 @@ from sklearn.base import BaseEstimator
 
 import tensorsub as ts
 
-KINDS = [
-    kind
-    for name in ts.__all__
-    if isinstance(kind := getattr(ts, name), type) and issubclass(kind, BaseEstimator)
-]
+KINDS = [kind for name in ts.__all__ if isinstance(kind := getattr(ts, name), type) and issubclass(kind, BaseEstimator)]
 INPUTS = {
     "small": (40, 16, np.uint8),
     "usual": (400, 32, np.uint8),
@@ -40,6 +36,4 @@ def make_input(kind, name):
 def make_estimator(kind):
     if kind in (ts.LE, ts.EtC, ts.ELE, ts.FeatureELE):
         return kind(ts.Key.generate())
-    return kind(
-        **{ts.AdaptationNetClassifier: {"epochs": 1}, ts.Eigenfaces: {"n_components": 30}}.get(kind, {})
-    )
+    return kind(**{ts.AdaptationNetClassifier: {"epochs": 1}, ts.Eigenfaces: {"n_components": 30}}.get(kind, {}))

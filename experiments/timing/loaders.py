@@ -50,19 +50,13 @@ def cases(wanted):
             (folder := Path(scratch, f"{count}-{height}-{suffix}")).mkdir()
             for row in range(count):
                 cv2.imwrite(
-                    folder / f"s{row % 50}_{row}.{suffix}",
-                    cv2.resize(faces.images[row % 750], (width, height)),
+                    folder / f"s{row % 50}_{row}.{suffix}", cv2.resize(faces.images[row % 750], (width, height))
                 )
             name = f"{count:,} {suffix} files of {height} x {width}"
-            yield Case(
-                "load(folder)", name, lambda: load(folder), {"imread loop": lambda: imread_loop(folder)}
-            )
+            yield Case("load(folder)", name, lambda: load(folder), {"imread loop": lambda: imread_loop(folder)})
             if count == 750:
                 yield Case(
-                    "load(folder, 32)",
-                    name,
-                    lambda: load(folder, 32),
-                    {"imread loop": lambda: imread_loop(folder, 32)},
+                    "load(folder, 32)", name, lambda: load(folder, 32), {"imread loop": lambda: imread_loop(folder, 32)}
                 )
         archive = shutil.make_archive(Path(scratch, "packed"), "zip", Path(scratch, "750-200-jpg"))
         yield Case(
@@ -86,17 +80,10 @@ def cases(wanted):
     )
     for name, size in {"yale": None, "georgia-tech": 32}.items():
         folder = home / ts.datasets.CATALOG[name].folder
-        yield Case(
-            "load(name)", name, lambda: load(name, size), {"imread loop": lambda: imread_loop(folder, size)}
-        )
+        yield Case("load(name)", name, lambda: load(name, size), {"imread loop": lambda: imread_loop(folder, size)})
     for name, suffix in {"yaleb": ".pgm", "pie": ".jpg", "cmu-faces": "_2.pgm"}.items():
         (path,) = (home / ts.datasets.CATALOG[name].folder).glob("*.zip")
         yield Case("load(name)", name, lambda: load(name), {"imdecode loop": lambda: zip_loop(path, suffix)})
     for name, entry in ts.datasets.CATALOG.items():
         if file := getattr(entry.layout, "file", None):
-            yield Case(
-                "load(name)",
-                name,
-                lambda: load(name),
-                {"loadmat": lambda: loadmat(home / entry.folder / file)},
-            )
+            yield Case("load(name)", name, lambda: load(name), {"loadmat": lambda: loadmat(home / entry.folder / file)})

@@ -19,7 +19,17 @@ def pca_lda(X, y):
     return make_pipeline(PCA(min(len(X) - len(set(y)), X[0].size)), LinearDiscriminantAnalysis())
 
 
-def tdcs(X, y, ranks, rounds):
+def scipy_solve(spread, shrink):
+    return scipy.linalg.eigh(spread, shrink)[1]
+
+
+def numpy_solve(spread, shrink):
+    """The same in NumPy, so that SciPy's second pool of BLAS threads does not hold the peer back."""
+    whiten = np.linalg.inv(np.linalg.cholesky(shrink)).T
+    return whiten @ np.linalg.eigh(whiten.T @ spread @ whiten)[1]
+
+
+def tdcs(X, y, ranks, rounds, solve):
     means = np.array([X[y == label].mean(axis=0) for label in np.unique(y)])
     between = (means - X.mean(axis=0)) * np.sqrt(np.bincount(y))[:, None, None, None]
     within, factors = X - means[y], [np.eye(size) for size in X.shape[1:]]
@@ -29,10 +39,7 @@ def tdcs(X, y, ranks, rounds):
             for part in (between, within)
         ]
         spread, shrink = (part @ part.T for part in parts)
-        whiten = np.linalg.inv(
-            np.linalg.cholesky(shrink)
-        ).T  # in NumPy, so that two BLAS pools do not hold it back
-        vectors = (whiten @ np.linalg.eigh(whiten.T @ spread @ whiten)[1])[:, ::-1][:, : ranks[mode]]
+        vectors = solve(spread, shrink)[:, ::-1][:, : ranks[mode]]
         factors[mode] = vectors / np.linalg.norm(vectors, axis=0)
     return factors
 
@@ -41,9 +48,7 @@ def dense_exponential(X):
     centred = flat(X) - flat(X).mean(axis=0)
     graph = kneighbors_graph(centred, 5).toarray()
     graph = np.maximum(graph, graph.T)
-    spread, shrink = (
-        centred.T @ G @ centred for G in (np.diag(graph.sum(axis=1)), np.diag(graph.sum(axis=1)) - graph)
-    )
+    spread, shrink = (centred.T @ G @ centred for G in (np.diag(graph.sum(axis=1)), np.diag(graph.sum(axis=1)) - graph))
     scale = np.linalg.norm(spread)
     return scipy.linalg.eigh(scipy.linalg.expm(spread / scale), scipy.linalg.expm(shrink / scale))
 
@@ -58,9 +63,7 @@ def block_scrambler(shape):
     """Return a function that scrambles images block by block, with its tables made beforehand."""
     rng, size = np.random.default_rng(0), 16 * int(np.prod(shape[2:]))
     places = [
-        np.s_[top : top + 4, left : left + 4]
-        for top in range(0, shape[0] - 3, 4)
-        for left in range(0, shape[1] - 3, 4)
+        np.s_[top : top + 4, left : left + 4] for top in range(0, shape[0] - 3, 4) for left in range(0, shape[1] - 3, 4)
     ]
     steps = [
         (place, places[origin], rng.permutation(2 * size), rng.random(2 * size) < 0.5)

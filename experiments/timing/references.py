@@ -38,19 +38,14 @@ def plain_function(kind, shape):
         ts.Nibbles: ("NumPy", lambda X: np.hstack(np.divmod(flat(X).astype(np.uint8), 16))),
         ts.GaborTensor: ("filter2D", peers.gabor),
         ts.FourierTransform: ("scipy.fft", fft.fft2),
-        ts.WaveletTransform: (
-            "PyWavelets",
-            lambda X: pywt.ravel_coeffs(pywt.wavedec2(X, "haar"), axes=(1, 2)),
-        ),
+        ts.WaveletTransform: ("PyWavelets", lambda X: pywt.ravel_coeffs(pywt.wavedec2(X, "haar"), axes=(1, 2))),
     }.get(kind)
 
 
 def blas(dtype, products, eigen=()):
     """Return a call that makes matrix products of the sizes (m, k, n), and eigendecompositions, on ready arrays."""
     rng = np.random.default_rng(0)
-    arrays = {
-        size: [np.ones(shape, dtype) for shape in (size[:2], size[1:], size[::2])] for size in set(products)
-    }
+    arrays = {size: [np.ones(shape, dtype) for shape in (size[:2], size[1:], size[::2])] for size in set(products)}
     matrices = [np.cov(rng.normal(size=(size, size + 1))) for size in eigen]
     return lambda: (
         [np.matmul(*arrays[size][:2], out=arrays[size][2]) for size in products],
@@ -74,9 +69,7 @@ def mode_products(n, shape, ranks, skip=None):
 
 
 def ranks_of(model):
-    return [
-        0 if np.array_equal(factor, np.eye(len(factor))) else factor.shape[1] for factor in model.factors_
-    ]
+    return [0 if np.array_equal(factor, np.eye(len(factor))) else factor.shape[1] for factor in model.factors_]
 
 
 def fit_products(model, X):
@@ -120,10 +113,7 @@ def apply_products(model, X):
         columns = model.tuckers_[0].core.size // model.tuckers_[0].core.shape[-1]
         return blas(
             dtype,
-            [
-                (n, d, columns),
-                (n * columns // len(model.classes_) * math.prod(model.grid), *[len(model.classes_)] * 2),
-            ],
+            [(n, d, columns), (n * columns // len(model.classes_) * math.prod(model.grid), *[len(model.classes_)] * 2)],
         )
     if isinstance(model, ts.KernelDCA):
         return blas(float, [(n, d, len(model._samples))])

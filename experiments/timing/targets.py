@@ -46,28 +46,23 @@ def subspaces():
             "tensorly": lambda: partial_tucker(X - X.mean(axis=0), ranks, [1, 2], n_iter_max=rounds, tol=0),
         }.items():
             yield Case(
-                "MPCA.fit",
-                f"{orl}, ranks {ranks[0]} x {ranks[1]}, rounds {rounds}",
-                lambda: ours.fit(X),
-                {name: peer},
+                "MPCA.fit", f"{orl}, ranks {ranks[0]} x {ranks[1]}, rounds {rounds}", lambda: ours.fit(X), {name: peer}
             )
 
     for size in (32, 128):
         X, y = load("georgia-tech", size)
-        name, plain = (
-            f"Georgia Tech, 750 x {size} x {size} x 3, float64",
-            {"plain tensorly": lambda: peers.tdcs(X, y, (10, 10, 3), 3)},
-        )
-        yield Case("TDCS((10, 10, 3)).fit", name, lambda: ts.TDCS((10, 10, 3), tol=0).fit(X, y), plain)
+        name, ours = f"Georgia Tech, 750 x {size} x {size} x 3, float64", ts.TDCS((10, 10, 3), tol=0)
+        for library, solve in {"SciPy": peers.scipy_solve, "NumPy": peers.numpy_solve}.items():
+            plain = {f"tensorly, with {library}'s eigh": lambda: peers.tdcs(X, y, (10, 10, 3), 3, solve)}
+            yield Case("TDCS((10, 10, 3)).fit", name, lambda: ours.fit(X, y), plain)
         yield Case("STDCS.fit", name, lambda: ts.STDCS().fit(X, y), {"our TDCS": lambda: ts.TDCS().fit(X, y)})
 
     X, y = load("orl-64")
-    kinds = ts.ExponentialLPP, ts.ExponentialUDP, ts.ExponentialMFA
-    dense = {"three times dense expm + eigh": lambda: [peers.dense_exponential(X) for _ in kinds]}
+    dense = {"dense expm + eigh": lambda: peers.dense_exponential(X)}
     yield Case(
-        "the three exponential fits",
+        "ExponentialMFA.fit, the slowest of the three",
         "400 x 64 x 64, float64",
-        lambda: [kind().fit(X, y) for kind in kinds],
+        lambda: ts.ExponentialMFA().fit(X, y),
         dense,
     )
 
@@ -81,9 +76,7 @@ def systems():
             model.fit_transform(X[::2]), y[::2], model.transform(X[1::2]), y[1::2], range(1, 101)
         )
 
-    loop = {
-        "PCA + KNeighborsClassifier each": lambda: peers.sweep(flat(X[::2]), y[::2], flat(X[1::2]), y[1::2])
-    }
+    loop = {"PCA + KNeighborsClassifier each": lambda: peers.sweep(flat(X[::2]), y[::2], flat(X[1::2]), y[1::2])}
     yield Case("fit and sweep of 100 dimensions", "ORL, 200 + 200 x 32 x 32", sweep, loop)
 
     ((train, labels, test, _),) = usps()

@@ -5,11 +5,19 @@ import numpy as np
 from tensorsub.algebra.blocks import BLOCK_BYTES, row_blocks, working_dtype
 
 
-def centre_and_project(X: np.ndarray, mean: np.ndarray, components: np.ndarray) -> np.ndarray:
-    """Return ``(X - mean) @ components.T`` for samples of any shape, without a centred copy of them all."""
-    dtype = np.result_type(working_dtype(X), components)
-    features = np.empty((len(X), len(components)), dtype)
-    for rows in row_blocks(len(X), mean.size * dtype.itemsize, max(BLOCK_BYTES, components.nbytes)):
-        centred = np.subtract(X[rows], mean, dtype=dtype).reshape(-1, mean.size)
-        np.matmul(centred, components.T, out=features[rows])
-    return features
+class AffineMap:
+    """``(x - mean) @ components.T`` for samples of any shape. It projects first, so nothing is centred at full size."""
+
+    def __init__(self, mean: np.ndarray, components: np.ndarray) -> None:
+        self.components = components
+        self._offsets = components @ mean.ravel().astype(np.float64)
+
+    def __call__(self, X: np.ndarray, count: int | None = None) -> np.ndarray:
+        """Return the first ``count`` features of each sample."""
+        dtype = np.result_type(working_dtype(X), self.components)
+        weights = self.components[:count].T.astype(dtype, copy=False)
+        features = np.empty((len(X), weights.shape[1]), dtype)
+        for rows in row_blocks(len(X), len(weights) * dtype.itemsize, max(BLOCK_BYTES, weights.nbytes)):
+            np.matmul(np.asarray(X[rows], dtype).reshape(-1, len(weights)), weights, out=features[rows])
+        features -= self._offsets[:count].astype(dtype, copy=False)
+        return features

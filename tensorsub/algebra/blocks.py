@@ -6,6 +6,7 @@ import numpy as np
 import psutil
 
 BLOCK_BYTES = 2**22
+CACHE_BYTES = 2**21  # for blocks that several passes go over
 
 
 def row_blocks(n_rows: int, row_bytes: int, budget: int = BLOCK_BYTES) -> Iterator[slice]:
@@ -22,9 +23,7 @@ def working_dtype(X: np.ndarray) -> np.dtype:
 def require_memory(n_bytes: float, task: str) -> None:
     """Raise ``MemoryError`` at once if ``task`` needs more memory than the machine has free."""
     if n_bytes > 2**28 and n_bytes > (free := psutil.virtual_memory().available):
-        raise MemoryError(
-            f"{task} needs {n_bytes / 1e9:,.1f} GB of memory, but {free / 1e9:,.1f} GB is free."
-        )
+        raise MemoryError(f"{task} needs {n_bytes / 1e9:,.1f} GB of memory, but {free / 1e9:,.1f} GB is free.")
 
 
 def take_rows(X: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:

@@ -17,12 +17,8 @@ def class_means(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
     for block in row_blocks(len(X), size * dtype.itemsize):
         rows = order[block]
         present, starts = np.unique(codes[rows], return_index=True)
-        members = sparse.csr_array(
-            (np.ones(len(rows), dtype), np.arange(len(rows)), np.append(starts, len(rows)))
-        )
-        sums[present[0] : present[-1] + 1] += members @ np.asarray(take_rows(X, rows), dtype).reshape(
-            -1, size
-        )
+        members = sparse.csr_array((np.ones(len(rows), dtype), np.arange(len(rows)), np.append(starts, len(rows))))
+        sums[present[0] : present[-1] + 1] += members @ np.asarray(take_rows(X, rows), dtype).reshape(-1, size)
     sums /= counts[:, None]
     return sums.astype(dtype, copy=False).reshape(-1, *X.shape[1:])
 

@@ -19,9 +19,7 @@ class Gallery:
         require_memory(samples.size * dtype.itemsize, f"Searching among {len(samples):,} samples")
         flat = samples.reshape(len(samples), -1)
         # Centring changes no Euclidean distance, but keeps a large offset from swamping them.
-        self._origin = (
-            flat.mean(axis=0, dtype=dtype) if metric == "euclidean" else np.zeros(flat.shape[1], dtype)
-        )
+        self._origin = flat.mean(axis=0, dtype=dtype) if metric == "euclidean" else np.zeros(flat.shape[1], dtype)
         self._points = self._prepare(flat)
         self._norms = np.einsum("ij,ij->i", self._points, self._points)
 

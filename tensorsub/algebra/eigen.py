@@ -14,9 +14,7 @@ def whitener(matrix: np.ndarray) -> np.ndarray:
     return np.linalg.inv(np.linalg.cholesky(matrix)).T
 
 
-def top_generalized(
-    spread: np.ndarray, shrink: np.ndarray, count: int | None = None
-) -> tuple[np.ndarray, np.ndarray]:
+def top_generalized(spread: np.ndarray, shrink: np.ndarray, count: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Solve ``spread @ v = value * shrink @ v`` as ``top_eigen`` does, with ``v @ shrink @ v == 1``."""
     whiten = whitener(shrink)
     values, vectors = top_eigen(whiten.T @ spread @ whiten, count)

@@ -48,8 +48,16 @@ class Gaussian:
         share = (squares + total**2) / unevenness if unevenness > squares + total**2 else 1
         noise = share * total / d + (1 - share) * rest + 1e-6 * centres.var(axis=0).mean() or 1.0
         excess = (1 - share) * np.maximum(variances - rest, 0)
-        return cls(
-            centres, np.bincount(codes) / len(X), span.lift().T * np.sqrt(excess / (excess + noise)), noise
+        return cls(centres, np.bincount(codes) / len(X), span.lift().T * np.sqrt(excess / (excess + noise)), noise)
+
+    @cached_property
+    def merged(self) -> "Gaussian":
+        """The one Gaussian that has the mean and the covariance of all classes together."""
+        within = self.axes * np.sqrt(self.noise / (1 - np.einsum("dr,dr->r", self.axes, self.axes)))
+        between = np.sqrt(self.priors) * (self.centres - self._origin).T
+        axes, deviations, _ = np.linalg.svd(np.hstack([within, between]), full_matrices=False)
+        return Gaussian(
+            self._origin[None], np.ones(1), axes * deviations / np.hypot(deviations, self.noise**0.5), self.noise
         )
 
     def covariance(self) -> np.ndarray:
@@ -152,10 +160,10 @@ def stack_masks(is_missing: np.ndarray, width: int) -> Iterator[tuple[np.ndarray
     Yields row numbers of shape (g, k) and missing columns of shape (g, m), with ``g * m * width`` bounded.
     """
     incomplete = np.flatnonzero(is_missing.any(axis=1))
+    if not len(incomplete):
+        return
     packed = np.ascontiguousarray(np.packbits(is_missing[incomplete], axis=1))
-    _, mask_of, sharing = np.unique(
-        packed.view(f"V{packed.shape[1]}")[:, 0], return_inverse=True, return_counts=True
-    )
+    _, mask_of, sharing = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_inverse=True, return_counts=True)
     order = np.argsort(mask_of, kind="stable")
     incomplete, sharing = incomplete[order], sharing[mask_of[order]]
     holes = is_missing.sum(axis=1)[incomplete]
@@ -172,9 +180,7 @@ def complete(X: np.ndarray) -> np.ndarray:
     if is_missing.all():
         raise ValueError("Every entry of X is NaN.")
     sums, counts = np.nansum(X, axis=0, dtype=np.float64), (~is_missing).sum(axis=0)
-    filled = np.where(
-        is_missing, np.where(counts, sums / np.maximum(counts, 1), sums.sum() / counts.sum()), X
-    )
+    filled = np.where(is_missing, np.where(counts, sums / np.maximum(counts, 1), sums.sum() / counts.sum()), X)
     for _ in range(3):
         # At a rank near the number of rows, each row would only predict its own first guess.
         filled = Gaussian.fit(filled, max_rank=min(len(X) // 8 + 1, 64)).fill(X.astype(np.float64))

@@ -22,9 +22,7 @@ def class_graph(X: np.ndarray, codes: np.ndarray, centres: np.ndarray, heat: flo
     within themselves, with weights raised to stand for the pairs left out. The cost stays linear.
     """
     counts = np.bincount(codes)
-    n_groups = (
-        np.ones_like(counts) if counts @ counts <= MAX_EDGES else -(-counts // max(16, MAX_EDGES // len(X)))
-    )
+    n_groups = np.ones_like(counts) if counts @ counts <= MAX_EDGES else -(-counts // max(16, MAX_EDGES // len(X)))
     groups = (np.cumsum(n_groups) - n_groups)[codes] + rank_in_class(codes) % n_groups[codes]
     sizes = np.bincount(groups)[groups]
     starts = np.append(0, np.cumsum(sizes)).astype(np.int32)
@@ -69,7 +67,5 @@ def neighbor_graph(
         neighbours[rows] = np.argpartition(distances, count - 1, axis=1)[:, :count]
         gaps[rows] = np.take_along_axis(distances, neighbours[rows], axis=1)
     found = np.isfinite(gaps)
-    graph = sparse.csr_array(
-        (np.exp(-gaps[found] / heat), (np.nonzero(found)[0], neighbours[found])), shape=(n, n)
-    )
+    graph = sparse.csr_array((np.exp(-gaps[found] / heat), (np.nonzero(found)[0], neighbours[found])), shape=(n, n))
     return graph.minimum(graph.T) if mutual else graph.maximum(graph.T)

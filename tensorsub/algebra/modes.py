@@ -8,45 +8,52 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tensorsub.algebra.blocks import row_blocks
+from tensorsub.algebra.threads import map_rows
 
 Factors = Sequence[np.ndarray | None]
 
 _THIN = 4  # BLAS is slow on matrices this narrow, which is what a colour mode makes
 
 
-def mode_product(tensors: np.ndarray, factor: np.ndarray, mode: int) -> np.ndarray:
-    """Return each tensor times ``factor.T`` along ``mode``, without moving any axis."""
-    before, size, after = tensors.shape[: mode + 1], len(factor), tensors.shape[mode + 2 :]
-    width = math.prod(after)
-    if width > _THIN:
-        product = factor.T @ tensors.reshape(-1, size, width)
-    else:
-        product = tensors.reshape(-1, size * width) @ _widen(factor, width)
-    return product.reshape(*before, factor.shape[1], *after)
+class Projection:
+    """Multiplies every mode of a block of samples by its factor, in ``dtype``, without moving any axis."""
+
+    def __init__(self, shape: Sequence[int], factors: Factors, dtype: np.dtype) -> None:
+        self.shape, self.dtype = projected_shape(shape, factors), dtype
+        sizes, matrices = (
+            list(shape),
+            [None if factor is None else factor.astype(dtype, copy=False) for factor in factors],
+        )
+        if len(sizes) > 1 and sizes[-1] <= _THIN and matrices[-2] is not None:  # one product serves both modes
+            thin = np.eye(sizes[-1], dtype=dtype) if matrices[-1] is None else matrices[-1]
+            both = matrices[-2][:, None, :, None] * thin[:, None]
+            sizes[-2:] = [sizes[-2] * sizes[-1]]
+            matrices[-2:] = [both.reshape(sizes[-1], -1)]
+        self._steps = [
+            (matrix, math.prod(sizes[mode + 1 :])) for mode, matrix in enumerate(matrices) if matrix is not None
+        ]
+
+    def __call__(self, samples: np.ndarray) -> np.ndarray:
+        block = np.asarray(samples, self.dtype)
+        for matrix, width in self._steps:
+            if width > 1:
+                block = matrix.T @ block.reshape(-1, len(matrix), width)
+            else:  # sample by sample, where BLAS's kernels for small matrices are twice as fast
+                stack = block.reshape(len(samples), -1, len(matrix))
+                block = (stack if stack.shape[1] >= 8 else stack.reshape(-1, len(matrix))) @ matrix
+        return block.reshape(len(samples), *self.shape)
 
 
 def project(tensors: np.ndarray, factors: Factors, dtype: np.dtype) -> np.ndarray:
-    """Multiply every mode by its factor, in ``dtype``, converting one block of samples at a time."""
-    steps = [
-        (mode, factor.astype(dtype, copy=False)) for mode, factor in enumerate(factors) if factor is not None
-    ]
-    if not steps:
-        return np.asarray(tensors, dtype)
-    parts = []
-    for rows in row_blocks(len(tensors), math.prod(tensors.shape[1:]) * dtype.itemsize):
-        block = np.asarray(tensors[rows], dtype)
-        for mode, factor in steps:
-            block = mode_product(block, factor, mode)
-        parts.append(block)
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    """Multiply the leading modes by ``factors``, in ``dtype``, converting one block of samples at a time."""
+    shape = tensors.shape[1:]
+    projection = Projection(shape, [*factors, *[None] * (len(shape) - len(factors))], dtype)
+    return map_rows(projection, tensors, projection.shape, dtype)
 
 
 def projected_shape(shape: Sequence[int], factors: Factors) -> tuple[int, ...]:
     """Return the shape that ``project`` gives to one sample."""
-    return tuple(
-        size if factor is None else factor.shape[1] for size, factor in zip(shape, factors, strict=True)
-    )
+    return tuple(size if factor is None else factor.shape[1] for size, factor in zip(shape, factors, strict=True))
 
 
 def unfold(tensors: np.ndarray, mode: int) -> np.ndarray:
@@ -56,13 +63,3 @@ def unfold(tensors: np.ndarray, mode: int) -> np.ndarray:
     if width > _THIN:
         return stack.transpose(1, 0, 2).reshape(size, -1)
     return stack.transpose(0, 2, 1).reshape(-1, size).T
-
-
-def _widen(factor: np.ndarray, width: int) -> np.ndarray:
-    """Return ``kron(factor, eye(width))``, at a fraction of ``np.kron``'s cost."""
-    if width == 1:
-        return factor
-    wide = np.zeros((len(factor), width, factor.shape[1], width), factor.dtype)
-    for channel in range(width):
-        wide[:, channel, :, channel] = factor
-    return wide.reshape(len(factor) * width, -1)

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
+from tensorsub.algebra.affine import AffineMap
 from tensorsub.algebra.blocks import require_memory, row_blocks
 from tensorsub.algebra.eigen import top_eigen
-from tensorsub.algebra.modes import project
 from tensorsub.algebra.scatter import Scatter
 
 
@@ -31,9 +31,7 @@ class Span:
     def __init__(self, X: np.ndarray, limit: int | None = None) -> None:
         n, d = X.shape
         side = min(n, d)
-        require_memory(
-            8 * side * (5 * side + d * (n < d)), f"Finding the axes of {n:,} samples of {d:,} values"
-        )
+        require_memory(8 * side * (5 * side + d * (n < d)), f"Finding the axes of {n:,} samples of {d:,} values")
         self.mean = X.mean(axis=0, dtype=np.float64)
         self._is_wide = n < d
         if self._is_wide:
@@ -56,7 +54,7 @@ class Span:
         if self._is_wide:
             return self._vectors * np.sqrt(self.energies)
         require_memory(16 * len(self._samples) * self.rank, f"Projecting {len(self._samples):,} samples")
-        return project(self._samples, [self._vectors], np.dtype(np.float64)) - self.mean @ self._vectors
+        return AffineMap(self.mean, self._vectors.T)(self._samples)
 
     def lift(self, directions: np.ndarray | None = None) -> np.ndarray:
         """Turn columns of coordinates on the leading axes (by default the axes) into rows of length ``d``."""
@@ -65,9 +63,7 @@ class Span:
         return rows @ self._samples if self._is_wide else rows.copy()
 
 
-def positive_eigen(
-    gram: np.ndarray, limit: int | None = None, floor: float = 0
-) -> tuple[np.ndarray, np.ndarray]:
+def positive_eigen(gram: np.ndarray, limit: int | None = None, floor: float = 0) -> tuple[np.ndarray, np.ndarray]:
     """Return the leading eigenpairs of a Gram matrix that stand clear of rounding error and of ``floor``."""
     values, vectors = top_eigen(gram, limit)
     rank = np.count_nonzero(values > max(values[0] * 1e-12, floor))

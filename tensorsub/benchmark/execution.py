@@ -46,14 +46,10 @@ def execute(
     import distributed
 
     with distributed.Client(scheduler, timeout=10, set_as_default=False) as client:
-        modules = [
-            name for name in defining_modules([setup, [task.method for task in tasks]]) if name != "__main__"
-        ]
+        modules = [name for name in defining_modules([setup, [task.method for task in tasks]]) if name != "__main__"]
         (shared,) = client.scatter([data], broadcast=True, hash=False)
         if set(client.run(code_fingerprint, modules).values()) != {code_fingerprint(modules)}:
-            raise ValueError(
-                f"The workers of {scheduler} have other code or library versions than this machine."
-            )
+            raise ValueError(f"The workers of {scheduler} have other code or library versions than this machine.")
         futures = [client.submit(task, setup, shared, pure=False) for task in tasks]
         for _, result in distributed.as_completed(futures, loop=client.loop, with_results=True):
             yield result

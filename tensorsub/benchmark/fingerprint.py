@@ -25,8 +25,7 @@ import tensorsub
 def versions() -> dict[str, str]:
     """Return the versions of Python and of the libraries that results depend on."""
     libraries = {
-        name: importlib.metadata.version(name)
-        for name in ("numpy", "scipy", "scikit-learn", "tensorly", "pywavelets")
+        name: importlib.metadata.version(name) for name in ("numpy", "scipy", "scikit-learn", "tensorly", "pywavelets")
     }
     return {
         "tensorsub": tensorsub.__version__,
@@ -75,9 +74,7 @@ def code_fingerprint(modules: list[str]) -> str:
     installed = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
     while pending:
         name = pending.pop()
-        if name in sources or name.partition(".")[0] in {"tensorsub", *sys.stdlib_module_names} - {
-            "__main__"
-        }:
+        if name in sources or name.partition(".")[0] in {"tensorsub", *sys.stdlib_module_names} - {"__main__"}:
             continue
         path = _source_file(name)
         if path is None and name in modules:

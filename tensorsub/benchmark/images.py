@@ -33,9 +33,7 @@ def occlude(images: np.ndarray, kind: str, rng: np.random.Generator) -> np.ndarr
         length = round(side * share)
         is_fixed = top is not None and share < 1
         starts = (
-            np.full(len(images), int(side * top))
-            if is_fixed
-            else rng.integers(side - length + 1, size=len(images))
+            np.full(len(images), int(side * top)) if is_fixed else rng.integers(side - length + 1, size=len(images))
         )
         masks.append((np.arange(side) >= starts[:, None]) & (np.arange(side) < starts[:, None] + length))
     hidden = images.astype(working_dtype(images))

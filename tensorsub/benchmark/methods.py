@@ -84,8 +84,7 @@ def make_method(spec: str, table: Mapping[str, Entry] = METHODS, **extras: Any) 
     parts = [part.strip() for part in spec.split(":")]
     names = [part for part in parts if "=" not in part]
     parameters = {
-        name.strip(): _value(text.strip())
-        for name, _, text in (part.partition("=") for part in parts if "=" in part)
+        name.strip(): _value(text.strip()) for name, _, text in (part.partition("=") for part in parts if "=" in part)
     }
     entry = find_entry(spec, table)
     if entry and entry.estimator is None and not parameters:
@@ -106,9 +105,7 @@ def make_method(spec: str, table: Mapping[str, Entry] = METHODS, **extras: Any) 
 def find_entry(spec: str, table: Mapping[str, Entry] = METHODS) -> Entry | None:
     """Return the entry that a spec starts with: by its name or its class's, in any case."""
     name = spec.partition(":")[0].strip().lower()
-    return table.get(name) or next(
-        (entry for entry in table.values() if name == str(entry.estimator).lower()), None
-    )
+    return table.get(name) or next((entry for entry in table.values() if name == str(entry.estimator).lower()), None)
 
 
 def split_specs(text: str) -> list[str]:

@@ -99,8 +99,7 @@ def plot_confusions(results: Results, train_per_class: int | None = None, *, ax:
         "taken for": [thumbnail(data.images[examples[taken]]) for _, taken in worst],
     }
     titles = [
-        f"{people[own]!s:.12}\nas {people[taken]!s:.10}\n{count} times"
-        for (own, taken), (_, count) in worst.items()
+        f"{people[own]!s:.12}\nas {people[taken]!s:.10}\n{count} times" for (own, taken), (_, count) in worst.items()
     ]
     return draw_rows(rows if worst else {}, ax, titles)
 
@@ -117,11 +116,7 @@ def _lines(results: Results, curves: Curves, ax: Axes | None, marker: str = "", 
     ax, methods, lines = ax or new_axes(), list(results.record["methods"]), {}
     for name, x, y in curves:
         index = methods.index(name)
-        style: Any = {
-            "color": f"C{index % 10}",
-            "linestyle": ["-", "--", ":", "-."][index // 10 % 4],
-            "marker": marker,
-        }
+        style: Any = {"color": f"C{index % 10}", "linestyle": ["-", "--", ":", "-."][index // 10 % 4], "marker": marker}
         lines[plain(name)] = ax.plot(x, 100 * np.asarray(y), label=plain(name), **style)[0]
     ax.set(**properties)
     ax.xaxis.set_major_formatter("{x:g}")

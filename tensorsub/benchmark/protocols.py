@@ -43,8 +43,7 @@ class RandomPerClass(Protocol):
         check_number("n_splits", self.n_splits, 1, 100_000, whole=True)
         check_number("random_state", self.random_state, whole=True)
         orders = (
-            np.random.default_rng([self.random_state, split]).permutation(len(X))
-            for split in range(self.n_splits)
+            np.random.default_rng([self.random_state, split]).permutation(len(X)) for split in range(self.n_splits)
         )
         return _per_class(X, y, self.train_per_class, orders)
 
@@ -83,6 +82,9 @@ class PublishedSplits(Protocol):
 class LeaveOneImageOut(Protocol):
     """Test each image on a fit to all that differ from it."""
 
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return len(X)
+
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
         ids = image_ids(X)
         return ((np.flatnonzero(ids != own), np.array([row])) for row, own in enumerate(ids))
@@ -111,26 +113,17 @@ class HoldOutCondition(Protocol):
         codes, values = pd.factorize(np.asarray(groups), sort=True)
         names, ids = [str(value) for value in values], image_ids(X)
         if unknown := {str(value) for value in self.train_on or []} - set(names):
-            raise ValueError(
-                f"train_on names {', '.join(sorted(unknown))}, but the values are {', '.join(names)}."
-            )
+            raise ValueError(f"train_on names {', '.join(sorted(unknown))}, but the values are {', '.join(names)}.")
         trained = [names.index(str(value)) for value in self.train_on or []]
         if len(names) < 2 or len(set(trained)) == len(names):
             raise ValueError("No value of the condition is left to hold out.")
         for held in sorted(set(range(len(names))) - set(trained)):
             is_training = np.isin(codes, trained) if trained else (codes >= 0) & (codes != held)
-            yield (
-                np.flatnonzero(is_training & ~np.isin(ids, ids[codes == held])),
-                np.flatnonzero(codes == held),
-            )
+            yield (np.flatnonzero(is_training & ~np.isin(ids, ids[codes == held])), np.flatnonzero(codes == held))
 
 
 def default_protocols(
-    data: ImageSet,
-    kind: str | None = None,
-    sizes: Sequence[int] = (),
-    n_splits: int | None = None,
-    seed: int = 0,
+    data: ImageSet, kind: str | None = None, sizes: Sequence[int] = (), n_splits: int | None = None, seed: int = 0
 ) -> list[Protocol]:
     """Return one splitter of a ``kind`` for each training size; by default the published splits, if a set has any."""
     is_whole = data.name in CATALOG and len(data) == CATALOG[data.name].count
@@ -140,10 +133,7 @@ def default_protocols(
     if kind == "leave-one-out":
         return [LeaveOneImageOut()]
     if kind == "published":
-        return [
-            PublishedSplits(data.name, size, n_splits)
-            for size in sizes or ((2, 5) if 2 in published else (5, 10))
-        ]
+        return [PublishedSplits(data.name, size, n_splits) for size in sizes or ((2, 5) if 2 in published else (5, 10))]
     most = np.unique(data.labels, return_counts=True)[1].max()
     sizes = sizes or [size for size in (2, 5) if size < most] or [1]
     count = RandomPerClass.n_splits if n_splits is None else n_splits
@@ -160,7 +150,5 @@ def _per_class(X: Any, y: Any, count: int, orders: Iterator[np.ndarray]) -> Iter
         )
     if len(few := people[distinct <= count]):
         listed = ", ".join(map(str, few[:5])) + (f" and {len(few) - 5} more" if len(few) > 5 else "")
-        warnings.warn(
-            f"With {count} training images a person, none is left to test for {listed}.", stacklevel=3
-        )
+        warnings.warn(f"With {count} training images a person, none is left to test for {listed}.", stacklevel=3)
     return (draw_per_class(codes, ids, order, count) for order in orders)

@@ -56,9 +56,7 @@ class Series:
     @cached_property
     def sweep(self) -> pd.Series:
         """The mean accuracy by dimension. A split with fewer features counts with all that it has."""
-        curves = [
-            pd.Series(*curve) for curve in zip(self.values("sweep"), self.values("dimensions"), strict=True)
-        ]
+        curves = [pd.Series(*curve) for curve in zip(self.values("sweep"), self.values("dimensions"), strict=True)]
         return pd.DataFrame(dict(enumerate(curves)), dtype=float).sort_index().ffill().dropna().mean(axis=1)
 
     @cached_property
@@ -72,9 +70,7 @@ class Series:
 
     def rank_accuracy(self, k: int) -> float:
         """Return the mean share of probes whose person is among the ``k`` best scores."""
-        return float(
-            np.mean([np.mean(np.less_equal(ranks, k)) if ranks else np.nan for ranks in self.values("ranks")])
-        )
+        return float(np.mean([np.mean(np.less_equal(ranks, k)) if ranks else np.nan for ranks in self.values("ranks")]))
 
 
 @dataclass(repr=False)
@@ -99,10 +95,7 @@ class Results:
 
     def __repr__(self) -> str:
         return "\n".join(
-            [
-                self.formatted().to_string(index=False),
-                *(f"{name} failed: {why}" for name, why in self.errors.items()),
-            ]
+            [self.formatted().to_string(index=False), *(f"{name} failed: {why}" for name, why in self.errors.items())]
         )
 
     @cached_property
@@ -136,9 +129,7 @@ class Results:
 
     def sweep(self) -> pd.DataFrame:
         """Return one row for each method, split and dimension."""
-        return self._tidy(
-            lambda t: zip(t.outcome.dimensions, t.outcome.sweep, strict=True), "n_components accuracy"
-        )
+        return self._tidy(lambda t: zip(t.outcome.dimensions, t.outcome.sweep, strict=True), "n_components accuracy")
 
     def losses(self) -> pd.DataFrame:
         """Return one row for each method, split and share of missing features or kind of occlusion."""
@@ -173,9 +164,7 @@ class Results:
             "Train": text("train_per_class", "{}"),
             "Accuracy %": joined(text("accuracy", "{:.1f}", 100), text("sd", " ± {:.1f}", 100)),
             "Dim": text("n_components", "{:.0f}"),
-            "Best on test % (dim)": joined(
-                text("best_on_test", "{:.1f}", 100), text("best_n_components", " ({:.0f})")
-            ),
+            "Best on test % (dim)": joined(text("best_on_test", "{:.1f}", 100), text("best_n_components", " ({:.0f})")),
             "p vs eigenfaces": [p.replace("0.000", "< 0.001") for p in text("p_value", "{:.3f}")],
             "Rank-5 %": text("rank_5", "{:.1f}", 100),
             "EER %": text("eer", "{:.1f}", 100),
@@ -189,9 +178,7 @@ class Results:
     def formatted_losses(self) -> pd.DataFrame:
         """Return the mean accuracy in per cent under each loss, as texts; empty if none was measured."""
         losses = self.losses()
-        losses["level"] = [
-            level if isinstance(level, str) else f"{100 * level:g} % missing" for level in losses.level
-        ]
+        losses["level"] = [level if isinstance(level, str) else f"{100 * level:g} % missing" for level in losses.level]
         return _spread(losses, "level")
 
     def formatted_conditions(self) -> pd.DataFrame:
@@ -240,36 +227,20 @@ def check_folder(folder: Path, run_id: str) -> None:
 
 def _summarise(series: Series, baseline: list[float] | None) -> list[Any]:
     accuracy, sweep, verification = pd.Series(series.values("accuracy")), series.sweep, series.verification
-    n_train, n_test = np.sum(
-        [(len(trial.split.train), len(trial.split.test)) for trial in series.trials], axis=0
-    )
+    n_train, n_test = np.sum([(len(trial.split.train), len(trial.split.test)) for trial in series.trials], axis=0)
     is_compared = baseline is not None and series.method != "eigenfaces"
     return [
-        *(
-            series.method,
-            series.train_per_class,
-            accuracy.mean(),
-            accuracy.std() if n_test > len(accuracy) else np.nan,
-        ),
+        *(series.method, series.train_per_class, accuracy.mean(), accuracy.std() if n_test > len(accuracy) else np.nan),
         np.median(np.array(series.values("n_components"), float)),
         *((sweep.max(), sweep.idxmax()) if len(sweep) else (np.nan, np.nan)),
         series.rank_accuracy(5),
-        *(
-            (verification.eer, verification.at(0.001), verification.at(0.01))
-            if verification
-            else [np.nan] * 3
-        ),
-        *(
-            1e3 * np.median(series.values("fit_seconds")),
-            1e3 * sum(series.values("predict_seconds")) / n_test,
-        ),
+        *((verification.eer, verification.at(0.001), verification.at(0.01)) if verification else [np.nan] * 3),
+        *(1e3 * np.median(series.values("fit_seconds")), 1e3 * sum(series.values("predict_seconds")) / n_test),
         corrected_t_test(accuracy - baseline, n_test / n_train) if is_compared else np.nan,
     ]
 
 
 def _spread(rows: pd.DataFrame, across: str) -> pd.DataFrame:
     table = rows.pivot_table("accuracy", ["train_per_class", "method"], across, sort=False)
-    texts = table.map(lambda value: "" if pd.isna(value) else f"{100 * value:.1f}").rename_axis(
-        ["Train", "Method"]
-    )
+    texts = table.map(lambda value: "" if pd.isna(value) else f"{100 * value:.1f}").rename_axis(["Train", "Method"])
     return texts.swaplevel().reset_index(allow_duplicates=True)

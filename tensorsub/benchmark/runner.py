@@ -15,6 +15,7 @@ from sklearn import config_context
 from sklearn.base import clone
 
 from tensorsub import datasets
+from tensorsub.algebra.blocks import require_memory
 from tensorsub.benchmark import methods as named
 from tensorsub.benchmark.execution import Checkpoints, Task, execute
 from tensorsub.benchmark.fingerprint import fingerprint, versions
@@ -125,9 +126,7 @@ def run(
         if name not in errors
     }
     numbered = replace(data, labels=np.searchsorted(people, data.labels))
-    outcomes = _complete(
-        tasks, setup, numbered, Checkpoints(folder and folder / "trials"), jobs, scheduler, verbose
-    )
+    outcomes = _complete(tasks, setup, numbered, Checkpoints(folder and folder / "trials"), jobs, scheduler, verbose)
     trials = []
     for (name, split), key_ in keys.items():
         if isinstance(outcome := outcomes.get(key_), str):
@@ -160,9 +159,7 @@ def _complete(
     outcomes: dict[str, Outcome | str] = {key: found for key in tasks if (found := kept.read(key))}
     pending = [task for key, task in tasks.items() if key not in outcomes]
     label = f"Resuming after {len(outcomes)} trials" if outcomes else f"{len(pending)} trials"
-    for key, outcome in track(
-        execute(pending, setup, data, jobs, scheduler), label, show=verbose, total=len(pending)
-    ):
+    for key, outcome in track(execute(pending, setup, data, jobs, scheduler), label, show=verbose, total=len(pending)):
         outcomes[key] = outcome
         if isinstance(outcome, Outcome):
             kept.write(key, outcome)
@@ -173,9 +170,7 @@ def _whole_groups(trials: list[Trial], splits: list[Split]) -> list[Trial]:
     """Drop a method from a training size at which some split failed: a mean over the others would flatter it."""
     expected = Counter(split.train_per_class for split in splits)
     finished = Counter((trial.method, trial.split.train_per_class) for trial in trials)
-    return [
-        t for t in trials if finished[t.method, t.split.train_per_class] == expected[t.split.train_per_class]
-    ]
+    return [t for t in trials if finished[t.method, t.split.train_per_class] == expected[t.split.train_per_class]]
 
 
 def _name_methods(methods: Any) -> dict[str, Any]:
@@ -189,9 +184,7 @@ def _name_methods(methods: Any) -> dict[str, Any]:
             if hasattr(methods, "fit")
             else methods
         )
-        pairs = [
-            (m if isinstance(m, str) else " ".join(repr(m).split()).removesuffix("()"), m) for m in listed
-        ]
+        pairs = [(m if isinstance(m, str) else " ".join(repr(m).split()).removesuffix("()"), m) for m in listed]
     if len(dict(pairs)) < len(pairs):
         raise ValueError(f"Two methods have the same name among {', '.join(name for name, _ in pairs)}.")
     return {name: name for name in named.BASELINES} | dict(pairs)
@@ -202,9 +195,7 @@ def _estimator(spec: Any, seed: int, table: Mapping[str, named.Entry], **extras:
     if not hasattr(estimator, "get_params"):
         return estimator
     unseeded = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.endswith("random_state") and value is None
+        name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None
     ]
     return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
 
@@ -230,10 +221,10 @@ def _draw(protocols: list[Any], data: ImageSet) -> list[Split]:
     for protocol in protocols:
         condition = getattr(protocol, "condition", None)
         groups = data.column(condition) if condition else None
+        count = protocol.get_n_splits(data.images, data.labels, groups)
+        require_memory(32 * count * len(data), f"Keeping {count:,} splits of {len(data):,} images")
         drawn = list(protocol.split(data.images, data.labels, groups))
-        size = getattr(protocol, "train_per_class", None) or round(
-            len(drawn[0][0]) / len(np.unique(data.labels))
-        )
+        size = getattr(protocol, "train_per_class", None) or round(len(drawn[0][0]) / len(np.unique(data.labels)))
         if any(split.train_per_class == size for split in splits):
             raise ValueError(f"Two protocols train on {size} images a person. Run them one at a time.")
         for number, (train, test) in enumerate(drawn):
@@ -245,12 +236,8 @@ def _unmet_need(spec: Any, data: ImageSet) -> str | None:
     entry = named.find_entry(spec if isinstance(spec, str) else type(spec).__name__)
     need, images = entry and entry.needs, data.images
     if need == "conditions" and not data.conditions.shape[1]:
-        warnings.warn(
-            f"{data.name} has no conditions, so {spec} takes each person's image order as one.", stacklevel=4
-        )
-    if (need == "colour" and not is_colour(images)) or (
-        need == "clips" and (images.ndim < 4 or is_colour(images))
-    ):
+        warnings.warn(f"{data.name} has no conditions, so {spec} takes each person's image order as one.", stacklevel=4)
+    if (need == "colour" and not is_colour(images)) or (need == "clips" and (images.ndim < 4 or is_colour(images))):
         return f"It needs {need}, and {data.name} has none."
     return None
 

@@ -37,9 +37,7 @@ def sweep_dimensions(
     """
     steps = list(pairwise([0, *dimensions]))
     if not steps or any(start >= stop for start, stop in steps) or dimensions[-1] > train.shape[1]:
-        raise ValueError(
-            f"dimensions must rise from at least 1 to at most {train.shape[1]}, the number of features."
-        )
+        raise ValueError(f"dimensions must rise from at least 1 to at most {train.shape[1]}, the number of features.")
     classifier = NearestNeighborClassifier() if classifier is None else classifier
     if type(classifier) is not NearestNeighborClassifier:
         fits = ((clone(classifier).fit(train[:, :size], train_labels), size) for size in dimensions)

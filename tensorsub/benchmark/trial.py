@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
+from tensorsub.algebra.blocks import working_dtype
 from tensorsub.algebra.classes import rank_in_class
 from tensorsub.base import fit_with
 from tensorsub.benchmark.images import occlude, preprocess
@@ -81,9 +83,7 @@ class System:
                 raise ValueError("It is a classifier of its own, with no place for this privacy stage.")
             method.set_params(privacy=setup.privacy)
         conditions = train.conditions if train.conditions.shape[1] else None
-        self.method: Any = (
-            None if method is None else fit_with(method, self.images, self.labels, conditions=conditions)
-        )
+        self.method: Any = None if method is None else _fit(method, self.images, self.labels, conditions)
         if self.is_whole:
             self.classifier: Any = self.method
             return
@@ -103,13 +103,9 @@ class System:
         if self.is_whole:
             return images
         features: Any = (
-            images
-            if self.method is None
-            else getattr(self.method, "transform_all", self.method.transform)(images)
+            images if self.method is None else getattr(self.method, "transform_all", self.method.transform)(images)
         )
-        return np.asarray(features.toarray() if sparse.issparse(features) else features).reshape(
-            len(images), -1
-        )
+        return np.asarray(features.toarray() if sparse.issparse(features) else features).reshape(len(images), -1)
 
     def protect(self, ranked: np.ndarray) -> np.ndarray:
         """Return what the classifier is given."""
@@ -129,9 +125,7 @@ class System:
             raise ValueError("Choosing the dimension on training data takes two training images a person.")
         hits = np.zeros(len(grid))
         for held in (turn == round_ for round_ in range(min(3, turn.max() + 1))):
-            inner = System(
-                method, replace(self.setup, dimension="default", privacy=None), train[~held], self.rng
-            )
+            inner = System(method, replace(self.setup, dimension="default", privacy=None), train[~held], self.rng)
             hits += np.interp(grid, *inner.sweep(inner.rank(self.images[held]), self.labels[held]))
         return grid[int(hits.argmax())]
 
@@ -140,9 +134,7 @@ class System:
         if self.is_whole or self.method is None or self.stage is not None:
             return [], []
         grid = sorted({*dimension_grid(ranked.shape[1], self.setup.classifier), self.n_components or 1})
-        return grid, sweep_dimensions(
-            self.ranked, self.labels, ranked, labels, grid, self.setup.classifier
-        ).tolist()
+        return grid, sweep_dimensions(self.ranked, self.labels, ranked, labels, grid, self.setup.classifier).tolist()
 
 
 def is_classifier(method: Any) -> bool:
@@ -150,9 +142,7 @@ def is_classifier(method: Any) -> bool:
     return hasattr(method, "predict")
 
 
-def run_trial(
-    method: Any, setup: Setup, data: ImageSet, train: np.ndarray, test: np.ndarray, number: int
-) -> Outcome:
+def run_trial(method: Any, setup: Setup, data: ImageSet, train: np.ndarray, test: np.ndarray, number: int) -> Outcome:
     """Fit on the rows ``train`` and measure on the rows ``test``. The labels of ``data`` are class numbers."""
     start = perf_counter()
     system = System(method, setup, data[train], np.random.default_rng([setup.seed, number]))
@@ -162,9 +152,7 @@ def run_trial(
     predictions, scores = _classify(system.classifier, inputs)
     seconds = fitted - start, perf_counter() - fitted
 
-    outcome = Outcome(
-        system.n_components, float(np.mean(predictions == truth)), *seconds, predictions.tolist()
-    )
+    outcome = Outcome(system.n_components, float(np.mean(predictions == truth)), *seconds, predictions.tolist())
     if scores is not None:
         _add_score_figures(outcome, scores, np.unique(system.labels), truth)
     outcome.dimensions, outcome.sweep = system.sweep(ranked, truth)
@@ -174,6 +162,17 @@ def run_trial(
 
         outcome.basis = [thumbnail(image, stretch=True).tolist() for image in system.method.basis_images()]
     return outcome
+
+
+def _fit(method: Any, images: np.ndarray, labels: np.ndarray, conditions: Any) -> Any:
+    """Fit on tensors or, if scikit-learn's input check says that the method takes rows, on flattened images."""
+    try:
+        return fit_with(method, images, labels, conditions=conditions)
+    except ValueError as error:
+        if "Found array with dim" not in str(error):
+            raise
+    flatten = FunctionTransformer(lambda X: X.reshape(len(X), -1).astype(working_dtype(X), copy=False))
+    return fit_with(make_pipeline(flatten, method), images, labels, conditions=conditions)
 
 
 def _classify(classifier: Any, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
@@ -200,9 +199,7 @@ def _add_score_figures(outcome: Outcome, scores: np.ndarray, known: np.ndarray, 
         outcome.eer, outcome.true_accepts = verification.eer, verification.true_accepts
 
 
-def _losses(
-    system: System, images: np.ndarray, inputs: np.ndarray, truth: np.ndarray, number: int
-) -> list[list[Any]]:
+def _losses(system: System, images: np.ndarray, inputs: np.ndarray, truth: np.ndarray, number: int) -> list[list[Any]]:
     """Measure with features, or pixels, taken from the probes. Every method meets the same hidden pixels."""
     setup, losses = system.setup, []
 
@@ -213,8 +210,7 @@ def _losses(
         fill = _filler(system.classifier, system.inputs)
         draws = np.random.default_rng([setup.seed, number, 1]).random(inputs.shape)
         losses += [
-            ["missing", share, accuracy(fill(np.where(draws < share, np.nan, inputs)))]
-            for share in setup.missing
+            ["missing", share, accuracy(fill(np.where(draws < share, np.nan, inputs)))] for share in setup.missing
         ]
     if setup.occlusions:
         fill = _filler(system.method, system.images)

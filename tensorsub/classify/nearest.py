@@ -34,14 +34,10 @@ class NearestNeighborClassifier(ScoringClassifier):
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the label of each sample's nearest training sample."""
         probes = self._check_probes(X)
-        nearest = np.concatenate(
-            [distances.argmin(axis=1) for _, distances in self._gallery.distances(probes)]
-        )
+        nearest = np.concatenate([distances.argmin(axis=1) for _, distances in self._gallery.distances(probes)])
         return self.classes_[self._codes[nearest]]
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         starts = np.searchsorted(self._codes, np.arange(len(self.classes_)))
-        gaps = np.vstack(
-            [np.minimum.reduceat(block, starts, axis=1) for _, block in self._gallery.distances(X)]
-        )
+        gaps = np.vstack([np.minimum.reduceat(block, starts, axis=1) for _, block in self._gallery.distances(X)])
         return -np.sqrt(np.maximum(gaps, 0)) if self._gallery.metric == "euclidean" else -gaps

@@ -38,8 +38,7 @@ class PairwiseSVM:
         """Solve with scikit-learn's ``SVC``, which takes the ``options``."""
         (n, d), n_classes = X.shape, int(codes.max()) + 1
         require_memory(
-            n_classes * (40 * n + 4 * n_classes * d * (gamma is None)),
-            f"An SVM for each pair of {n_classes:,} classes",
+            n_classes * (40 * n + 4 * n_classes * d * (gamma is None)), f"An SVM for each pair of {n_classes:,} classes"
         )
         if d > 16 and n <= 12_000:  # BLAS computes the whole kernel faster than libsvm computes a part
             solver = SVC(kernel="precomputed", **options).fit(_kernel(X, X, gamma), codes)
@@ -49,10 +48,7 @@ class PairwiseSVM:
         slot, vector = np.nonzero(solver.dual_coef_)
         own = codes[solver.support_[vector]]
         multipliers = sparse.csr_array(
-            (
-                sign * solver.dual_coef_[slot, vector],
-                (_pair_number(own, slot + (slot >= own), n_classes), vector),
-            ),
+            (sign * solver.dual_coef_[slot, vector], (_pair_number(own, slot + (slot >= own), n_classes), vector)),
             shape=(len(solver.intercept_), len(solver.support_)),
         )
         return cls(X[solver.support_], multipliers, sign * solver.intercept_, n_classes, gamma)
@@ -92,17 +88,13 @@ class PairwiseSVM:
     def contests(self, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the pairs that each row's winner is in, and its sign in each, both (n, n_classes - 1)."""
         winners, slots = self.votes(margins).argmax(axis=1)[:, None], np.arange(self.n_classes - 1)
-        return _pair_number(winners, slots + (slots >= winners), self.n_classes), np.where(
-            slots >= winners, 1, -1
-        )
+        return _pair_number(winners, slots + (slots >= winners), self.n_classes), np.where(slots >= winners, 1, -1)
 
     @cached_property
     def _sides(self) -> sparse.csr_array:
         first, second = np.triu_indices(self.n_classes, 1)
         pairs = np.arange(len(first))
-        return sparse.csr_array(
-            (np.repeat([1.0, -1.0], len(pairs)), (np.r_[first, second], np.r_[pairs, pairs]))
-        )
+        return sparse.csr_array((np.repeat([1.0, -1.0], len(pairs)), (np.r_[first, second], np.r_[pairs, pairs])))
 
 
 def _kernel(first: np.ndarray, second: np.ndarray, gamma: float | None) -> np.ndarray:

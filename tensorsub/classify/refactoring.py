@@ -36,9 +36,7 @@ class Refactoring:
         own = np.empty(self._members.shape)
         for rows in row_blocks(len(svm.vectors), 8 * max(svm.multipliers.shape), 2**25):
             pair, slot = np.nonzero((self._members >= rows.start) & (self._members < rows.stop))
-            own[pair, slot] = svm.margins(svm.vectors[rows], observed)[
-                self._members[pair, slot] - rows.start, pair
-            ]
+            own[pair, slot] = svm.margins(svm.vectors[rows], observed)[self._members[pair, slot] - rows.start, pair]
         return own
 
 

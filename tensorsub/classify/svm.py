@@ -48,8 +48,8 @@ class MissingFeatureSVC(ScoringClassifier):
     mean_ : ndarray of shape (n_features,)
     scale_ : float
     svm_ : PairwiseSVM
-    gaussian_, mixture_ : Gaussian
-        The models of the scaled features behind "conditional" and "mixture".
+    mixture_ : Gaussian
+        The model of the scaled features; "conditional" uses ``mixture_.merged``.
     """
 
     _allow_nan = True
@@ -63,13 +63,7 @@ class MissingFeatureSVC(ScoringClassifier):
         gamma: float = 1.0,
         class_weight: dict[Any, float] | str | None = None,
     ) -> None:
-        self.kernel, self.strategy, self.C, self.gamma, self.class_weight = (
-            kernel,
-            strategy,
-            C,
-            gamma,
-            class_weight,
-        )
+        self.kernel, self.strategy, self.C, self.gamma, self.class_weight = (kernel, strategy, C, gamma, class_weight)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from samples ``X`` of shape (n, ...), which may hold NaN, and their labels ``y``."""
@@ -87,13 +81,11 @@ class MissingFeatureSVC(ScoringClassifier):
 
         weights = self.class_weight
         if isinstance(weights, dict):
-            weights = dict(
-                enumerate(compute_class_weight(weights, classes=self.classes_, y=self.classes_[codes]))
-            )
+            weights = dict(enumerate(compute_class_weight(weights, classes=self.classes_, y=self.classes_[codes])))
         gamma = self.gamma if self.kernel == "rbf" else None
         self.svm_ = PairwiseSVM.fit(features, codes, gamma, C=self.C, class_weight=weights)
         rank = MAX_RANK if features.shape[1] <= 1024 else 96  # each mask costs its holes times the rank squared
-        self.gaussian_, self.mixture_ = Gaussian.fit(features, None, rank), Gaussian.fit(features, codes, rank)
+        self.mixture_ = Gaussian.fit(features, codes, rank)
         return self
 
     def risk(self, X: ArrayLike) -> np.ndarray:
@@ -122,7 +114,7 @@ class MissingFeatureSVC(ScoringClassifier):
             yield (X[rows].reshape(-1, len(self.mean_)) - self.mean_) / self.scale_
 
     def _model(self) -> Gaussian:
-        return self.gaussian_ if self.strategy == "conditional" else self.mixture_
+        return self.mixture_.merged if self.strategy == "conditional" else self.mixture_
 
     def _margins(self, X: np.ndarray) -> np.ndarray:
         check_choice("strategy", self.strategy, STRATEGIES)
@@ -130,9 +122,7 @@ class MissingFeatureSVC(ScoringClassifier):
         if not is_missing.any():
             return svm.margins(X)
         if self.strategy in ("mean", "zero"):
-            return svm.margins(
-                np.where(is_missing, 0 if self.strategy == "mean" else -self.mean_ / self.scale_, X)
-            )
+            return svm.margins(np.where(is_missing, 0 if self.strategy == "mean" else -self.mean_ / self.scale_, X))
         if self.strategy == "refactor":
             return self._refactored(X)[0]
         if svm.gamma is None:

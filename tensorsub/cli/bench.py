@@ -23,9 +23,7 @@ def bench(
     protocol: Annotated[str | None, Option(help="random, first, published or leave-one-out.")] = None,
     train: Annotated[str | None, Option(help="Training images a person.  [default: 2,5]")] = None,
     splits: Annotated[int | None, Option(help="How many.  [default: 10, or all published]")] = None,
-    hold_out: Annotated[
-        str | None, Option(metavar="CONDITION", help="Test each of its values in turn.")
-    ] = None,
+    hold_out: Annotated[str | None, Option(metavar="CONDITION", help="Test each of its values in turn.")] = None,
     train_on: Annotated[str | None, Option(help="With --hold-out: train on these values alone.")] = None,
     label: options.Label = None,
     size: options.Size = None,
@@ -35,14 +33,10 @@ def bench(
         str | None, Option(help="A stage after each method: ele, duca-filter, duca or kernel-duca.")
     ] = None,
     private: options.Private = None,
-    missing: Annotated[
-        str | None, Option(help="Shares of features to take from the probes, as in 0.1,0.5.")
-    ] = None,
+    missing: Annotated[str | None, Option(help="Shares of features to take from the probes, as in 0.1,0.5.")] = None,
     occlude: Annotated[str | None, Option(help="Any of lower-half,eyes,random-block.")] = None,
     seed: options.Seed = 0,
-    out: Annotated[
-        Path | None, Option(help="Where to write, and resume.  [default: results/DATA-RUN]")
-    ] = None,
+    out: Annotated[Path | None, Option(help="Where to write, and resume.  [default: results/DATA-RUN]")] = None,
     overwrite: options.Overwrite = False,
     jobs: Annotated[int, Option(help="Processes; -1 for one a core.")] = 1,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
@@ -56,6 +50,8 @@ def bench(
         raise ValueError("--hold-out goes with --train-on, and in place of --protocol, --train and --splits.")
     options.allow_local_imports()
     faces = options.load_data(data, size, grey, label)
+    if size is None and faces.images[0].size > 500_000:
+        complain(f"note: images of {faces.images.shape[1:]} make for a slow run; try --size 64x64.")
     results = benchmark.run(
         faces,
         methods or DEFAULT_METHODS,

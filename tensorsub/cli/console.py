@@ -37,11 +37,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, text
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for index, title in enumerate(header):
-        table.add_column(
-            printable(title), justify="left" if index < text_columns else "right", overflow="fold"
-        )
+        table.add_column(printable(title), justify="left" if index < text_columns else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(printable, row))
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(
-        table
-    )
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)

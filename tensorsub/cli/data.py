@@ -26,8 +26,7 @@ def list_sets(context: typer.Context) -> None:
 
 @data.command()
 def fetch(
-    name: str,
-    mirror: Annotated[str | None, typer.Option(help="Address of a folder with the makers' files.")] = None,
+    name: str, mirror: Annotated[str | None, typer.Option(help="Address of a folder with the makers' files.")] = None
 ) -> None:
     """Download a set from its makers, and check its pixels."""
     from tensorsub import datasets

@@ -19,16 +19,12 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Model = Annotated[Path, Argument(help="A file from `tensorsub train`.")]
-Name = Annotated[
-    str, Argument(help="A person.", callback=lambda name: unicodedata.normalize("NFC", name.strip()))
-]
+Name = Annotated[str, Argument(help="A person.", callback=lambda name: unicodedata.normalize("NFC", name.strip()))]
 
 
 @app.command()
 def train(
-    photos: Annotated[
-        Path, Argument(help="A folder for each person, or files named like anna_01.jpg; or an archive.")
-    ],
+    photos: Annotated[Path, Argument(help="A folder for each person, or files named like anna_01.jpg; or an archive.")],
     out: Annotated[Path, Option(help="The model file to write.")],
     key: Annotated[Path | None, Option(help="Protect the model with this key file.")] = None,
     overwrite: options.Overwrite = False,
@@ -37,9 +33,7 @@ def train(
     from tensorsub import FaceRecognizer, FeatureELE
 
     if out.exists() and not overwrite:
-        raise FileExistsError(
-            f"{out} exists. Add to it with `tensorsub enroll`, or replace it with --overwrite."
-        )
+        raise FileExistsError(f"{out} exists. Add to it with `tensorsub enroll`, or replace it with --overwrite.")
     if not out.parent.is_dir():
         raise FileNotFoundError(f"{out.parent} is not a folder.")
     secret, faces = options.load_key(key), _gather([photos])
@@ -61,9 +55,7 @@ def identify(
     model: Model,
     photos: Annotated[list[Path], Argument(help="Photos, or ready-made crops.")],
     as_json: Annotated[bool, Option("--json", help="Print a list of {file, box, name, score}.")] = False,
-    annotate: Annotated[
-        Path | None, Option(help="Draw the names into this new image file, or folder.")
-    ] = None,
+    annotate: Annotated[Path | None, Option(help="Draw the names into this new image file, or folder.")] = None,
     threshold: Annotated[
         str | None, Option(help="The score that a name needs, or `off`.  [default: the model's]")
     ] = None,
@@ -86,9 +78,7 @@ def identify(
                 say(f"{photo}: {sighting.name} (score {sighting.score:.2f}, box {list(sighting.box)})")
             if annotate:
                 is_file = annotate.suffix and len(photos) == 1 and not annotate.is_dir()
-                recognizer.save_annotated(
-                    annotate if is_file else annotate / f"{photo.name}.jpg", image, sightings
-                )
+                recognizer.save_annotated(annotate if is_file else annotate / f"{photo.name}.jpg", image, sightings)
         except (ValueError, OSError) as error:
             complain(f"error: {describe(error)}")
             failed = True

@@ -61,9 +61,7 @@ def _cai(maker: str, side: int, count: int, checksum: str) -> NamedSet:
 
 
 CATALOG = {
-    "orl": NamedSet(
-        "ORL: 40 people, grey, 112 x 92", None, "", 400, "https://cam-orl.co.uk/facedatabase.html"
-    ),
+    "orl": NamedSet("ORL: 40 people, grey, 112 x 92", None, "", 400, "https://cam-orl.co.uk/facedatabase.html"),
     "yale": NamedSet(
         "Yale: 15 people in 11 conditions, not cropped",
         layouts.YALE,
@@ -115,8 +113,7 @@ CATALOG = {
         folder="weizmann_actions",
         count=93,
         page="http://www.wisdom.weizmann.ac.il/~vision/SpaceTimeActions.html",
-        url="http://www.wisdom.weizmann.ac.il/~vision/VideoAnalysis/Demos/SpaceTimeActions/DB/"
-        "classification_masks.mat",
+        url="http://www.wisdom.weizmann.ac.il/~vision/VideoAnalysis/Demos/SpaceTimeActions/DB/classification_masks.mat",
         checksum="a368909e940a0883b2c761375fc686f0",
     ),
     "usf-gait": NamedSet(

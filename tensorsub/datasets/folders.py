@@ -3,21 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from time import perf_counter
 from typing import TypeVar
 
-import cv2
 import numpy as np
 
 from tensorsub.algebra.blocks import require_memory
+from tensorsub.algebra.threads import map_blocks
 from tensorsub.datasets.imageset import Decoded
 from tensorsub.datasets.sources import Files
 from tensorsub.images.decode import decode_image
 from tensorsub.images.pixels import Size, drop_unused_colour, resize
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 IMAGE_SUFFIX = re.compile(r"\.(jpe?g|jfif|jp2|png|p[bgpn]m|gif|bmp|tiff?|webp|avif|hei[cf])$", re.IGNORECASE)
 _LITTER = re.compile(
@@ -28,9 +28,7 @@ _LITTER = re.compile(
 _CODE = re.compile(r"([^\W\d_]*\d+)[_. -]")  # s01_07, subject01.glasses
 _WORD_AND_CODE = re.compile(r"(([^\W\d_]+)[_. -]\d{1,3})[_. -]")  # person_3_12, if all share the word
 _COUNTER = re.compile(r"([\s_.-]*(\(\d+\)|\d+|(?<=[\s_-])copy))+$", re.IGNORECASE)  # anna_2, anna (2), anna2
-_NO_NAME = re.compile(
-    r"(img|image|photo|pic|picture|face|dsc[nf]?|pxl|scan|screenshot|\d{8})?([\W\d_].*)?", re.I
-)
+_NO_NAME = re.compile(r"(img|image|photo|pic|picture|face|dsc[nf]?|pxl|scan|screenshot|\d{8})?([\W\d_].*)?", re.I)
 
 
 def image_files(files: Files, source: Path) -> Files:
@@ -48,41 +46,49 @@ def read_folder(files: Files, source: Path, size: Size | None) -> Decoded:
     return Decoded(decode_files(files, source, size), labels, list(files))
 
 
-def decode_files(files: Files, source: Path, size: Size | None) -> list[np.ndarray]:
-    """Decode every file, or name those that do not decode."""
-    failures: list[str] = []
-    prefix = f"{source}/"
+def decode_files(files: Files, source: Path, size: Size | None) -> np.ndarray | list[np.ndarray]:
+    """Decode every file, or name those that do not decode. Images of one shape come as one array."""
+    names, prefix, failures = list(files), f"{source}/", list[str]()
 
     def decode(name: str) -> np.ndarray:
         try:
-            image = drop_unused_colour(decode_image(files[name](), prefix + name))
+            image = decode_image(files[name](), prefix + name)
         except ValueError as error:
             failures.append(str(error))
             return np.empty(0)
-        return resize(image, size) if size else image
+        return resize(drop_unused_colour(image), size or image.shape[:2])
 
-    first, *others = files
-    images = [decode(first)]
-    require_memory(2 * images[0].nbytes * len(files), f"Loading {source} without a smaller `size`")
-    images += map_files(decode, others)
+    def place(row: int) -> np.ndarray | None:
+        image = decode(names[row]) if row else first
+        if image.shape != first.shape:  # then the first image did not foretell the memory needed
+            require_memory(min(64 * image.nbytes, 2**30), task)
+            return image
+        stack[row] = image  # so that the set is in memory once, not twice
+        return None
+
+    first = decode(names[0])
+    task = f"Loading {source} without a smaller size"
+    require_memory(first.nbytes * len(names), task)
+    stack = np.empty((len(names), *first.shape), np.uint8)
+    others = map_files(place, range(len(names)))
     if failures:
         more = [f"... and {len(failures) - 10} more."] if len(failures) > 10 else []
         raise ValueError("\n".join(sorted(failures)[:10] + more))
-    return images
+    if all(other is None for other in others):
+        return stack
+    return [placed if other is None else other for placed, other in zip(stack, others, strict=True)]
 
 
-def map_files(function: Callable[[str], T], names: Sequence[str]) -> list[T]:
-    """Apply ``function`` to each name, in threads unless calls are too short to gain from them."""
-    start = perf_counter()
-    results = [function(name) for name in names[:2]]
-    if perf_counter() - start < 2e-4:
-        return results + [function(name) for name in names[2:]]
-    step = 1 + len(names) // 64
-    chunks = [names[first : first + step] for first in range(2, len(names), step)]
-    with ThreadPoolExecutor(min(8, cv2.getNumberOfCPUs())) as pool:
-        for part in pool.map(lambda chunk: [function(name) for name in chunk], chunks):
-            results += part
-    return results
+def map_files(function: Callable[[T], R], files: Sequence[T]) -> list[R]:
+    """Apply ``function`` to each file, in threads unless calls are too short to gain from them."""
+    results, seconds = [], []
+    for file in files[:3]:
+        start = perf_counter()
+        results.append(function(file))
+        seconds.append(perf_counter() - start)
+    if min(seconds[1:], default=0) < 9e-5:  # the first call may have had less, or more, to do
+        return results + [function(file) for file in files[3:]]
+    return results + map_blocks(function, files[3:])
 
 
 def label_files(names: Sequence[str], source: Path) -> list[str]:
@@ -124,8 +130,7 @@ def _people_in_names(names: Sequence[str]) -> list[str]:
     coded = [match[1] if (match := pattern.match(stem)) else None for stem in stems]
     codes = set(coded)
     people = [
-        code or (stem if stem in codes else _COUNTER.sub("", stem))
-        for stem, code in zip(stems, coded, strict=True)
+        code or (stem if stem in codes else _COUNTER.sub("", stem)) for stem, code in zip(stems, coded, strict=True)
     ]
 
     # anna_smile, anna_sad, bob_smile, bob_sad: words that many people share are conditions.
@@ -137,7 +142,5 @@ def _people_in_names(names: Sequence[str]) -> list[str]:
 
     spellings: dict[str, str] = {}
     unnamed = {person for person in set(people) if _NO_NAME.fullmatch(person)}
-    unnamed -= {
-        code for code in codes if code and re.fullmatch(r"(face)?\d{1,5}", code)
-    }  # 7_1.jpg is person 7
+    unnamed -= {code for code in codes if code and re.fullmatch(r"(face)?\d{1,5}", code)}  # 7_1.jpg is person 7
     return ["" if person in unnamed else spellings.setdefault(person.casefold(), person) for person in people]

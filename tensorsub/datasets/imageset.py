@@ -54,9 +54,7 @@ class ImageSet:
             column = self.conditions[name]
             return column.to_numpy(object, na_value=None) if column.hasnans else np.array(column.tolist())
         if name != "person":
-            raise ValueError(
-                f"{self.name} has no condition {name!r}; it has {', '.join(self.conditions) or 'none'}."
-            )
+            raise ValueError(f"{self.name} has no condition {name!r}; it has {', '.join(self.conditions) or 'none'}.")
         return self.labels
 
     def relabel(self, name: str) -> Self:
@@ -85,9 +83,7 @@ class Decoded:
     def stack(self, name: str, size: Size | None) -> ImageSet:
         """Bring the images to one size (by default the median), and grey ones beside colour to RGB."""
         conditions = pd.DataFrame(self.conditions, index=pd.RangeIndex(len(self.labels)))
-        return ImageSet(
-            _stack(self.images, size), np.asarray(self.labels), conditions, np.asarray(self.files), name
-        )
+        return ImageSet(_stack(self.images, size), np.asarray(self.labels), conditions, np.asarray(self.files), name)
 
 
 def _stack(images: Sequence[np.ndarray] | np.ndarray, size: Size | None) -> np.ndarray:

@@ -61,10 +61,7 @@ def _yaleb_conditions(matches: Matches) -> dict[str, Any]:
     """The five subsets are bands of the angle between the light and the camera's axis."""
     azimuth, elevation = np.radians([(int(match["azimuth"]), int(match["elevation"])) for match in matches]).T
     angle = np.degrees(np.arccos(np.cos(azimuth) * np.cos(elevation)))
-    return {
-        "light": [match["light"] for match in matches],
-        "subset": 1 + np.digitize(angle, [12.5, 25.5, 52, 78]),
-    }
+    return {"light": [match["light"] for match in matches], "subset": 1 + np.digitize(angle, [12.5, 25.5, 52, 78])}
 
 
 def _pie_conditions(matches: Matches) -> dict[str, Any]:
@@ -82,14 +79,11 @@ def _cmu_conditions(matches: Matches) -> dict[str, Any]:
 # subject01.gif is the centre-light image; subject01.glasses.gif, a duplicate, does not match.
 YALE = ImageFiles(r"(?P<person>subject\d\d)\.(?P<condition>[a-z]+)", _yale_conditions)
 YALEB = ImageFiles(
-    r"(?P<person>yaleB\d\d)_P00(?P<light>A(?P<azimuth>[+-]\d{3})E(?P<elevation>[+-]\d\d))\.pgm",
-    _yaleb_conditions,
+    r"(?P<person>yaleB\d\d)_P00(?P<light>A(?P<azimuth>[+-]\d{3})E(?P<elevation>[+-]\d\d))\.pgm", _yaleb_conditions
 )
 GEORGIA_TECH = ImageFiles(r"(?P<person>s\d\d)_\d\d\.(?:jpg|JPG)")
 PIE = ImageFiles(r"(?P<person>\d+)/(?P<number>\d+)\.jpg", _pie_conditions)
-PIE_GRID = ImageFiles(
-    r"(?<!\d)(?!38/)(?P<person>\d+)/(?P<number>1[6-9]|[2-9]\d|1[01]\d|120)\.jpg", _pie_conditions
-)
+PIE_GRID = ImageFiles(r"(?<!\d)(?!38/)(?P<person>\d+)/(?P<number>1[6-9]|[2-9]\d|1[01]\d|120)\.jpg", _pie_conditions)
 # Half scale is the largest that every copy has in full.
 CMU_FACES = ImageFiles(
     r"(?P<person>[a-z0-9]+)_(?P<pose>[a-z]+)_(?P<expression>[a-z]+)_(?P<eyes>[a-z]+)_2\.pgm", _cmu_conditions

@@ -23,9 +23,7 @@ def read_variables(data: bytes, name: str, *variables: str) -> list[Any]:
     try:
         found = loadmat(io.BytesIO(_inflate(data)), variable_names=variables)
     except NotImplementedError:
-        raise ValueError(
-            f"{name} is a version 7.3 MATLAB file. Save it again with save(..., '-v7')."
-        ) from None
+        raise ValueError(f"{name} is a version 7.3 MATLAB file. Save it again with save(..., '-v7').") from None
     except Exception as error:  # SciPy's reader raises many kinds
         raise ValueError(f"{name} is not a readable MATLAB file: {error}") from None
     if missing := [variable for variable in variables if variable not in found]:
@@ -68,9 +66,7 @@ def read_faces(data: bytes, name: str, size: Size | None) -> Decoded:
     n_pixels = rows.shape[1]
     height, width = size if size and math.prod(size) == n_pixels else (math.isqrt(n_pixels),) * 2
     if height * width != n_pixels:
-        raise ValueError(
-            f"{name}: images of {n_pixels} pixels are not square. Give their size as (height, width)."
-        )
+        raise ValueError(f"{name}: images of {n_pixels} pixels are not square. Give their size as (height, width).")
     images = _as_bytes(rows, name).reshape(-1, width, height).transpose(0, 2, 1)
     return Decoded(images, labels, _row_names(name, len(labels)))
 
@@ -87,8 +83,7 @@ def read_actions(data: bytes, name: str, size: Size | None) -> Decoded:
     (masks,) = read_variables(data, name, "aligned_masks")
     fields = sorted(masks.dtype.names)
     clips = [
-        resize(255 * masks[0, 0][field][..., :CLIP_FRAMES].astype(np.uint8), size or CLIP_SIZE)
-        for field in fields
+        resize(255 * masks[0, 0][field][..., :CLIP_FRAMES].astype(np.uint8), size or CLIP_SIZE) for field in fields
     ]
     people, actions = zip(*(field.split("_") for field in fields), strict=True)
     # walk1 and walk2 are two takes of one action, but wave1 and wave2 are different actions.

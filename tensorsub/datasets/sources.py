@@ -7,6 +7,7 @@ import lzma
 import os
 import re
 import tarfile
+import tempfile
 import unicodedata
 import zipfile
 import zlib
@@ -14,6 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, cast
 
 import ncompress
@@ -51,13 +53,9 @@ def open_files(path: Path) -> Iterator[Files]:
             members = [(member.filename, member.file_size, member) for member in archive.infolist()]
             yield _unpack(path, members, partial(_read_zipped, archive))
     else:
-        with _reading(path), tarfile.open(fileobj=_decompress(path), mode="r:") as tar:
-            entries = [(member.name, member.size, member) for member in tar if member.isfile()]
-            files = _unpack(
-                path, entries, lambda member: cast(io.BufferedReader, tar.extractfile(member)).read()
-            )
-            contents: Files = {name: partial(bytes, read()) for name, read in files.items()}
-        yield contents
+        with _reading(path):
+            files = _read_tar(path)
+        yield files
 
 
 def _tidy(files: Iterator[tuple[str, Callable[[], bytes]]]) -> Files:
@@ -81,21 +79,17 @@ def _walk(root: Path) -> Iterator[tuple[str, Callable[[], bytes]]]:
     while pending:
         prefix, folder, above = pending.pop()
         for entry in list(os.scandir(folder)):
-            if (count := count + 1) > MAX_FILES:
-                raise ValueError(f"{root} holds more than {MAX_FILES:,} files, which is the limit.")
-            if entry.is_file() or (
-                entry.is_symlink() and not Path(entry).exists()
-            ):  # reading names a dead link
+            _check_count(count := count + 1, root)
+            if entry.is_file() or (entry.is_symlink() and not Path(entry).exists()):  # reading names a dead link
                 yield prefix + entry.name, partial(read_file, entry.path)
             elif entry.is_dir() and not _HIDDEN.search(entry.name + "/"):
                 status = Path(entry).stat()
-                if not any(
-                    os.path.samestat(status, other) for other in above
-                ):  # a link upwards would never end
+                if not any(os.path.samestat(status, other) for other in above):  # a link upwards would never end
                     pending.append((f"{prefix}{entry.name}/", entry.path, [*above, status]))
 
 
 def _unpack(path: Path, members: list[tuple[str, int, Any]], read: Callable[[Any], bytes]) -> Files:
+    _check_count(len(members), path)
     _check_unpacked_size(sum(size for _, size, _ in members), path)
 
     def read_member(name: str, size: int, member: Any) -> bytes:
@@ -122,26 +116,42 @@ def _read_zipped(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
         return file.read(member.file_size + 1)  # never inflates more than the member declares
 
 
-class _CappedBuffer(io.BytesIO):
-    def __init__(self, source: Path) -> None:
-        self.source = source
+def _read_tar(path: Path) -> Files:
+    """Read a tar file whole, since it cannot be read out of order; but first its headers, for the limits."""
+    with _decompressed(path) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+        members, contents = [], dict[tarfile.TarInfo, bytes]()
+        for member in tar:
+            _check_unpacked_size(member.offset_data + member.size, path)
+            members += [(member.name, member.size, member)] * member.isfile()
+        files = _unpack(path, members, contents.__getitem__)
+        for _, _, member in members:
+            contents[member] = cast(io.BufferedReader, tar.extractfile(member)).read()
+        while stream.read(2**20):  # the checksum is at the end
+            _check_unpacked_size(stream.tell(), path)
+    return files
 
-    def write(self, data: Any) -> int:
-        _check_unpacked_size(self.tell() + len(data), self.source)
-        return super().write(data)
 
-
-def _decompress(path: Path) -> io.BytesIO:
-    """Unpack a tar file to its end, which is where its checksum is."""
+@contextmanager
+def _decompressed(path: Path) -> Iterator[Any]:
     openers: dict[str, Any] = {".gz": gzip.open, ".tgz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-    buffer = _CappedBuffer(path)
     with openers.get(path.suffix.lower(), open)(path, "rb") as file:
-        if path.suffix.lower() == ".z":
-            ncompress.decompress(file, buffer)
-        while chunk := file.read(2**24):
-            buffer.write(chunk)
-    buffer.seek(0)
-    return buffer
+        if path.suffix.lower() != ".z":
+            yield file
+            return
+        with tempfile.TemporaryFile() as unpacked:
+
+            def write(data: bytes) -> int:
+                _check_unpacked_size(unpacked.tell() + len(data), path)
+                return unpacked.write(data)
+
+            ncompress.decompress(file, cast(Any, SimpleNamespace(write=write, flush=unpacked.flush)))
+            unpacked.seek(0)
+            yield unpacked
+
+
+def _check_count(count: int, path: Path) -> None:
+    if count > MAX_FILES:
+        raise ValueError(f"{path} holds more than {MAX_FILES:,} files, which is the limit.")
 
 
 def _check_unpacked_size(n_bytes: int, path: Path) -> None:

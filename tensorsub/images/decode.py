@@ -31,9 +31,7 @@ def read_file(path: str | Path) -> bytes:
 def check_file_size(n_bytes: int, name: str) -> None:
     """Refuse a file that is over the limit."""
     if n_bytes > MAX_FILE_BYTES:
-        raise ValueError(
-            f"{name} has {n_bytes >> 20:,} MiB; the limit for a file is {MAX_FILE_BYTES >> 20} MiB."
-        )
+        raise ValueError(f"{name} has {n_bytes >> 20:,} MiB; the limit for a file is {MAX_FILE_BYTES >> 20} MiB.")
 
 
 def decode_image(data: bytes, name: str, flags: int = cv2.IMREAD_ANYCOLOR) -> np.ndarray:

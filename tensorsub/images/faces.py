@@ -57,9 +57,7 @@ class _Square:
         turn, full = self._turn() * zoom[:, None] / scale, round(size * (1 + 2 * margin))
         offset = np.array([self.x - left, self.y - top]) * zoom - 0.5 - turn.sum(axis=1) * (full - 1) / 2
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(
-            small, np.c_[turn, offset], (full, full), flags=flags, borderMode=cv2.BORDER_REPLICATE
-        )
+        return cv2.warpAffine(small, np.c_[turn, offset], (full, full), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
     def locate(self, box: np.ndarray, size: int, margin: float) -> "_Square":
         """Return where in the photo a box lies that was found in ``cut(image, size, margin)``."""
@@ -81,8 +79,7 @@ def find_faces(image: np.ndarray) -> list[Face]:
         found = _examine(grey, whole, 2) or _examine(equalize(grey), whole, 2)
         squares = [found] if found else []
     return [
-        Face(_box(square, grey.shape), square.cut(image, CROP_SIDE))
-        for square in sorted(squares, key=lambda s: s.x)
+        Face(_box(square, grey.shape), square.cut(image, CROP_SIDE)) for square in sorted(squares, key=lambda s: s.x)
     ]
 
 
@@ -111,9 +108,7 @@ def _examine(grey: np.ndarray, square: _Square, least_hits: int) -> _Square | No
             weights.append(hits.max())
     if not found or max(weights) < least_hits:
         return None
-    return _Square(
-        *np.average([[s.x, s.y, s.side, s.lean] for s in found], axis=0, weights=np.square(weights))
-    )
+    return _Square(*np.average([[s.x, s.y, s.side, s.lean] for s in found], axis=0, weights=np.square(weights)))
 
 
 def _distinct(squares: list[_Square]) -> list[_Square]:

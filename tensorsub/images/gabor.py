@@ -9,8 +9,9 @@ from scipy.ndimage import correlate1d
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
-from tensorsub.algebra.blocks import require_memory, row_blocks
+from tensorsub.algebra.blocks import CACHE_BYTES, require_memory, row_blocks
 from tensorsub.algebra.modes import project
+from tensorsub.algebra.threads import map_blocks
 from tensorsub.base import TensorEstimator
 from tensorsub.images.pixels import is_colour
 from tensorsub.parameters import check_number
@@ -88,16 +89,14 @@ class GaborTensor(TransformerMixin, TensorEstimator):
         images = _as_images(self._check_probes(X))
         cells = [pool.shape[1] for pool in self._pools]
         tensors = np.empty((len(images), *cells, len(self._across) + 2 * is_colour(images)), np.float32)
-        for rows in row_blocks(len(images), 8 * len(self._down) * images.shape[2], 2**21):
-            self._describe(images[rows].astype(np.float32), tensors[rows])
+        blocks = list(row_blocks(len(images), 8 * len(self._down) * images.shape[2], CACHE_BYTES))
+        map_blocks(lambda rows: self._describe(images[rows].astype(np.float32), tensors[rows]), blocks)
         return tensors
 
     def mirror(self, tensors: np.ndarray) -> np.ndarray:
         """Return what ``transform`` would give for the images mirrored left to right."""
         channels, turns = np.arange(tensors.shape[-1]), self.n_orientations
-        mirrored = np.where(
-            channels < len(self._across), channels - channels % turns + -channels % turns, channels
-        )
+        mirrored = np.where(channels < len(self._across), channels - channels % turns + -channels % turns, channels)
         return tensors[:, :, ::-1].take(mirrored, axis=3)
 
     def _describe(self, images: np.ndarray, tensors: np.ndarray) -> None:
@@ -129,11 +128,7 @@ class GaborTensor(TransformerMixin, TensorEstimator):
         energy += 0.4 * energy.mean(axis=(1, 3), keepdims=True) + 1e-6  # flat skin stays flat
         magnitudes /= energy[:, None]
         pooled = self._pools[0].T @ magnitudes.reshape(-1, height, n * width)
-        return (
-            (pooled.reshape(-1, width) @ self._pools[1])
-            .reshape(*pooled.shape[:2], n, -1)
-            .transpose(2, 1, 3, 0)
-        )
+        return (pooled.reshape(-1, width) @ self._pools[1]).reshape(*pooled.shape[:2], n, -1).transpose(2, 1, 3, 0)
 
 
 def _as_images(X: np.ndarray) -> np.ndarray:
@@ -148,9 +143,7 @@ def _filter(wavelength: float, angle: float) -> list[np.ndarray]:
     envelope /= envelope.sum()
     shares = (np.sin(angle), np.cos(angle))
     waves = [envelope * np.exp(2j * np.pi * share * offsets / wavelength) for share in shares]
-    return [
-        wave - envelope * wave.sum() * (abs(share) > 0.7) for wave, share in zip(waves, shares, strict=True)
-    ]
+    return [wave - envelope * wave.sum() * (abs(share) > 0.7) for wave, share in zip(waves, shares, strict=True)]
 
 
 def _as_matrix(kernel: np.ndarray, size: int) -> np.ndarray:

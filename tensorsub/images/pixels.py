@@ -19,9 +19,9 @@ def check_size(size: int | Sequence[int]) -> Size:
     return sides
 
 
-def resize(image: np.ndarray, size: Size) -> np.ndarray:
+def resize(image: np.ndarray, size: Sequence[int]) -> np.ndarray:
     """Resize to (height, width), averaging over areas where the image shrinks."""
-    if image.shape[:2] == size:
+    if image.shape[:2] == tuple(size):
         return image
     if image.ndim == 3 and image.shape[2] not in (3, 4):  # OpenCV averages four channels at most
         return np.dstack([resize(plane, size) for plane in np.moveaxis(image, 2, 0)])
@@ -37,13 +37,11 @@ def to_grey(image: np.ndarray) -> np.ndarray:
 def drop_unused_colour(image: np.ndarray) -> np.ndarray:
     """Return a grey image that was stored as RGB as one channel, and any other as it is."""
     if image.ndim == 3 and image.shape[2] == 3:
-        # Most colour images give themselves away in one row.
-        parts = (image[len(image) // 2 :][:1], image)
-        if all(
-            cv2.norm(part, cv2.cvtColor(to_grey(part), cv2.COLOR_GRAY2RGB), cv2.NORM_INF) == 0
-            for part in parts
+        red, green, blue = image[len(image) // 2, image.shape[1] // 2].tolist()  # settles it for most colour images
+        if red == green == blue and not cv2.norm(
+            image, cv2.cvtColor(grey := to_grey(image), cv2.COLOR_GRAY2RGB), cv2.NORM_INF
         ):
-            return to_grey(image)
+            return grey
     return image
 
 

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from scipy import fft
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from tensorsub.algebra.blocks import row_blocks, working_dtype
+from tensorsub.algebra.blocks import working_dtype
+from tensorsub.algebra.threads import map_rows
 from tensorsub.base import TensorEstimator, check_features
 from tensorsub.parameters import check_choice, check_number
 
@@ -37,13 +38,12 @@ class Spectrum(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TensorEstimato
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Return the coarsest coefficients, of shape (n, n_components_)."""
         images = self._check_probes(X)
-        features = np.empty((len(images), self.n_components_), working_dtype(images))
-        for rows in row_blocks(len(images), len(self._order) * features.itemsize, 2**20):
-            coefficients = self._forward(images[rows].astype(features.dtype, copy=False))
-            coefficients.reshape(len(coefficients), -1).take(
-                self._order[: self.n_components_], 1, features[rows], "clip"
-            )
-        return features
+        dtype, kept = working_dtype(images), self._order[: self.n_components_]
+
+        def features(block: np.ndarray) -> np.ndarray:
+            return self._forward(block.astype(dtype, copy=False)).reshape(len(block), -1).take(kept, axis=1)
+
+        return map_rows(features, images, kept.shape, dtype, budget=2**19)
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """Return the images that have these coefficients, and zeros for all finer ones."""
@@ -77,9 +77,7 @@ class WaveletTransform(Spectrum):
         By default as deep as the images allow.
     """
 
-    def __init__(
-        self, n_components: int | None = None, *, wavelet: str = "haar", level: int | None = None
-    ) -> None:
+    def __init__(self, n_components: int | None = None, *, wavelet: str = "haar", level: int | None = None) -> None:
         self.n_components, self.wavelet, self.level = n_components, wavelet, level
 
     def _prepare(self, image: np.ndarray) -> np.ndarray:
@@ -96,10 +94,7 @@ class WaveletTransform(Spectrum):
     def _forward(self, images: np.ndarray) -> np.ndarray:
         coarse, *levels = self._bands(images)
         return np.hstack(
-            [
-                band.reshape(len(images), -1)
-                for band in (coarse, *(b for level in levels for b in level.values()))
-            ]
+            [band.reshape(len(images), -1) for band in (coarse, *(b for level in levels for b in level.values()))]
         )
 
     def _backward(self, coefficients: np.ndarray) -> np.ndarray:
@@ -132,7 +127,7 @@ class FourierTransform(Spectrum):
         return np.broadcast_to(sum(frequencies[axis] ** 2 for axis in self._axes), image.shape)
 
     def _forward(self, images: np.ndarray) -> np.ndarray:
-        spectrum = fft.fftn(images, axes=self._axes, norm="ortho", workers=-1 if images.size > 2**16 else 1)
+        spectrum = fft.fftn(images, axes=self._axes, norm="ortho")
         return spectrum.real - spectrum.imag if self.output == "real" else np.abs(spectrum)
 
     def _backward(self, coefficients: np.ndarray) -> np.ndarray:

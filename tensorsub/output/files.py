@@ -54,8 +54,6 @@ def staged(folder: str | Path) -> Iterator[Path]:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 file.replace(target)
     except OSError as error:
-        if error.errno in errno.errorcode and (
-            error.filename is None or f"{os.sep}.part" in str(error.filename)
-        ):
+        if error.errno in errno.errorcode and (error.filename is None or f"{os.sep}.part" in str(error.filename)):
             error.filename = str(folder)
         raise

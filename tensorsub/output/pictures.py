@@ -32,9 +32,7 @@ def thumbnail(sample: np.ndarray, *, stretch: bool = False) -> np.ndarray:
     return np.broadcast_to(picture, (height, width, 3)).clip(0, 255).astype(np.uint8)
 
 
-def draw_rows(
-    rows: Mapping[str, Sequence[np.ndarray]], ax: Axes | None = None, titles: Sequence[str] = ()
-) -> Axes:
+def draw_rows(rows: Mapping[str, Sequence[np.ndarray]], ax: Axes | None = None, titles: Sequence[str] = ()) -> Axes:
     """Draw named rows of equal-sized thumbnails, with titles under the columns."""
     ax = ax or new_axes(6.4, 0.75 * max(len(rows), 1) + (1.1 if titles else 0.2))
     if not rows:

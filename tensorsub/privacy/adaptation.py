@@ -80,13 +80,7 @@ class AdaptationNetClassifier(ScoringClassifier, ByteEstimator):
         from tensorsub.privacy.network import Network
 
         check_choice("adaptation", self.adaptation, ("ele", "le", None))
-        for name, least in {
-            "block_size": 2,
-            "width": 1,
-            "epochs": 1,
-            "batch_size": 2,
-            "random_state": 0,
-        }.items():
+        for name, least in {"block_size": 2, "width": 1, "epochs": 1, "batch_size": 2, "random_state": 0}.items():
             check_number(name, getattr(self, name), least, whole=True)
         for name in ("learning_rate", "permutation_weight", "smoothness_weight"):
             check_number(name, getattr(self, name))
@@ -101,13 +95,9 @@ class AdaptationNetClassifier(ScoringClassifier, ByteEstimator):
         device, n_batches = self._device(), max(len(samples) // self.batch_size, 1)
         with torch.random.fork_rng():
             torch.manual_seed(self.random_state)
-            network = Network(shape, len(self.classes_), self.adaptation, self.block_size, self.width).to(
-                device
-            )
+            network = Network(shape, len(self.classes_), self.adaptation, self.block_size, self.width).to(device)
             optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-            schedule = torch.optim.lr_scheduler.OneCycleLR(
-                optimiser, self.learning_rate, self.epochs * n_batches + 1
-            )
+            schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, self.learning_rate, self.epochs * n_batches + 1)
             self.loss_curve_ = []
             for _ in track(range(self.epochs), "Training", show=self.verbose):
                 total = torch.zeros((), device=device)
@@ -130,9 +120,7 @@ class AdaptationNetClassifier(ScoringClassifier, ByteEstimator):
         device = self._device()
         network = self.network_.to(device)
         with torch.no_grad():
-            logits = [
-                network(self._tensor(X[rows]).to(device))[0] for rows in row_blocks(len(X), 32 * X[0].size)
-            ]
+            logits = [network(self._tensor(X[rows]).to(device))[0] for rows in row_blocks(len(X), 32 * X[0].size)]
         network.cpu()
         return torch.cat(logits).cpu().double().numpy()
 

@@ -6,9 +6,7 @@ from tensorsub.algebra.span import Span
 from tensorsub.privacy.nibbles import NibbleMap, split_nibbles
 
 
-def linear_reconstruction(
-    known_released: np.ndarray, known_clear: np.ndarray, released: np.ndarray
-) -> np.ndarray:
+def linear_reconstruction(known_released: np.ndarray, known_clear: np.ndarray, released: np.ndarray) -> np.ndarray:
     """Return the best linear estimate of the clear rows, as learned from known pairs.
 
     It is ridge regression, with the ridge that does best on the known pairs when each is left out in turn.
@@ -29,9 +27,7 @@ def linear_reconstruction(
     return mean + ((released - span.mean) @ span.lift().T * gains) @ fitted
 
 
-def matched_unscrambling(
-    known_scrambled: np.ndarray, known_clear: np.ndarray, scrambled: np.ndarray
-) -> np.ndarray:
+def matched_unscrambling(known_scrambled: np.ndarray, known_clear: np.ndarray, scrambled: np.ndarray) -> np.ndarray:
     """Undo a nibble scrambler by matching each position's values over the known pairs, up to a flip."""
     orders, flips = [], []
     for rows in (known_clear, known_scrambled):
@@ -52,7 +48,5 @@ def keyless_signature(nibbles: np.ndarray) -> np.ndarray:
 def unlinkability(mated: np.ndarray, non_mated: np.ndarray, n_bins: int = 20) -> float:
     """Return ``D_sys`` of Gomez-Barrero and others (2018), from 0 (unlinkable) to 1, for two sets of scores."""
     edges = np.quantile(np.r_[mated, non_mated], np.linspace(0, 1, n_bins + 1)[1:-1])
-    same, different = (
-        np.bincount(np.digitize(s, edges), minlength=n_bins) / len(s) for s in (mated, non_mated)
-    )
+    same, different = (np.bincount(np.digitize(s, edges), minlength=n_bins) / len(s) for s in (mated, non_mated))
     return float(same @ (np.maximum(same - different, 0) / np.maximum(same + different, 1e-300)))

@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 def check_free(folder: Path, overwrite: bool) -> None:
     """Refuse a folder that holds an audit already."""
     if not overwrite and any((folder / name).exists() for name in ("audit.html", "audit.csv")):
-        raise FileExistsError(
-            f"{folder} holds an earlier audit. Choose another folder, or ask to overwrite it."
-        )
+        raise FileExistsError(f"{folder} holds an earlier audit. Choose another folder, or ask to overwrite it.")
 
 
 def write_audit(audit: "Audit", folder: Path, overwrite: bool) -> Path:

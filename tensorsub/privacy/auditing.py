@@ -111,9 +111,7 @@ def audit(
         raise ValueError("An audit needs at least four people with two different images each.")
 
     def fitted(estimator: Any) -> Any:
-        return fit_with(
-            estimator, images[train], useful[train], private=None if private is None else secret[train]
-        )
+        return fit_with(estimator, images[train], useful[train], private=None if private is None else secret[train])
 
     def accuracy(model: Any, features: np.ndarray, labels: np.ndarray) -> float:
         return model.fit(features[train], labels[train]).score(features[test], labels[test])
@@ -123,8 +121,7 @@ def audit(
     output = release(model, images, rng)
     released, clear = _numbers(output), model[:-1].transform(images) if before else images
     utility = {
-        name: accuracy(MissingFeatureSVC(), part, useful)
-        for name, part in (("clear", clear), ("released", released))
+        name: accuracy(MissingFeatureSVC(), part, useful) for name, part in (("clear", clear), ("released", released))
     }
     attackers = {
         "linear SVM": MissingFeatureSVC(),
@@ -158,9 +155,7 @@ def _chance(labels: np.ndarray) -> float:
     return np.bincount(labels).max() / len(labels)
 
 
-def _link(
-    first: np.ndarray, first_people: np.ndarray, second: np.ndarray, people: np.ndarray, rng: Any
-) -> pd.Series:
+def _link(first: np.ndarray, first_people: np.ndarray, second: np.ndarray, people: np.ndarray, rng: Any) -> pd.Series:
     centre = first.mean(axis=0)
     distances = squared_distances(second - centre, first - centre)
     mated, by_chance = people[:, None] == first_people, rng.permutation(people)[:, None] == first_people
@@ -206,23 +201,15 @@ def _recover(
             estimate = attacks.linear_reconstruction(released[pairs], pixels[pairs], released[victims])
         else:
             flat = scrambled.reshape(len(images), -1)
-            estimate = attacks.matched_unscrambling(
-                flat[pairs], pixels[pairs].astype(np.uint8), flat[victims]
-            )
+            estimate = attacks.matched_unscrambling(flat[pairs], pixels[pairs].astype(np.uint8), flat[victims])
         rows[count] = {
             "variance": max(0, 1 - ((estimate - truth) ** 2).sum() / baseline),
             "re-identified": found(estimate),
         } | ({} if scrambled is None else {"exact pixels": np.mean(estimate == truth)})
-        estimates[count] = estimate[
-            shown := np.linspace(0, len(victims) - 1, min(8, len(victims))).astype(int)
-        ]
+        estimates[count] = estimate[shown := np.linspace(0, len(victims) - 1, min(8, len(victims))).astype(int)]
 
-    pictures = {"original": truth[shown]} | (
-        {} if scrambled is None else {"released": scrambled[victims[shown]]}
-    )
-    pictures |= {
-        f"{count} known pairs": estimates[count] for count in (3, 6, 32, len(known)) if count in estimates
-    }
+    pictures = {"original": truth[shown]} | ({} if scrambled is None else {"released": scrambled[victims[shown]]})
+    pictures |= {f"{count} known pairs": estimates[count] for count in (3, 6, 32, len(known)) if count in estimates}
     bounds = {"originals": found(truth), "chance": 1 / (people.max() + 1)}
     return {
         "recovery": pd.DataFrame(rows).T.rename_axis("known pairs"),

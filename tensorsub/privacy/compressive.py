@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.pipeline import Pipeline
 
-from tensorsub.algebra.affine import centre_and_project
+from tensorsub.algebra.affine import AffineMap
 from tensorsub.algebra.blocks import require_memory, working_dtype
 from tensorsub.algebra.classes import SAME_MEANS, between_class_rows, class_contrasts
 from tensorsub.algebra.eigen import fix_signs, top_generalized
@@ -103,24 +103,24 @@ class DCA(Compressor):
 
     def _fit(self, X: np.ndarray, labelings: list[np.ndarray]) -> int:
         (n, d), mean = X.shape, X.mean(axis=0, dtype=np.float64)
+        # float32's rounding error in a Gram matrix must stay well under the ridge.
+        mean = mean.astype(working_dtype(X) if min(X.shape) < 1e5 * self.rho else np.float64)
         require_memory(8 * min(n, d) * (3 * min(n, d) + d * (n < d)), f"DCA of {n:,} samples of {d:,} values")
         if n < d:
             centred = X - mean
-            solution = self._solve_dual(centred @ centred.T, labelings, d)
-            components = solution.weights.T @ centred
+            solution = self._solve_dual((centred @ centred.T).astype(np.float64, copy=False), labelings, d)
+            components = solution.weights.T.astype(mean.dtype) @ centred
         else:
             rows = np.vstack([between_class_rows(X, codes) for codes in labelings])
             solved = self._ridge_solve(Scatter(X, mean[None]).matrix(0, [None]), rows.T, n)
             solution = self._solve(rows @ solved, solved, n, d)
             components = solution.weights.T
-        self.mean_, self.components_ = (
-            mean.astype(working_dtype(X)),
-            components.astype(working_dtype(X), order="C"),
-        )
+        self.mean_, self.components_ = (mean.astype(working_dtype(X)), components.astype(working_dtype(X), order="C"))
+        self._map = AffineMap(mean, self.components_)
         return self._keep(solution)
 
     def _features(self, X: np.ndarray) -> np.ndarray:
-        return centre_and_project(X, self.mean_.reshape(self.sample_shape_), self.components_)
+        return self._map(X)
 
     def _keep(self, solution: Solution) -> int:
         self.eigenvalues_, self._private_rows = solution.values, solution.private_rows
@@ -155,18 +155,14 @@ class DCA(Compressor):
             values, mixes = top_generalized(gain, np.eye(len(leak)) + self.nu * leak)
         else:
             values, mixes = energies, np.eye(len(energies))
-        count = min(
-            np.count_nonzero(values > 1e-9), len(self.classes_) - 1, self.n_components or limit, limit
-        )
+        count = min(np.count_nonzero(values > 1e-9), len(self.classes_) - 1, self.n_components or limit, limit)
         if not count:
             raise ValueError(
                 "Every direction reveals more of the private labels than it serves y: "
                 "the two are (nearly) the same labelling, or beta is too large."
             )
         weights = fix_signs(axes @ (mixes[:, :count] / np.sqrt(energies)[:, None]))
-        return Solution(
-            solved @ weights * np.sqrt(n_samples), values[:count], overlaps[len(utility) :] @ weights
-        )
+        return Solution(solved @ weights * np.sqrt(n_samples), values[:count], overlaps[len(utility) :] @ weights)
 
 
 class Desensitizing(DCA):
@@ -251,9 +247,7 @@ class DUCAFilter(Compressor):
         total = Scatter(X, X.mean(axis=0, dtype=np.float64).astype(working_dtype(X))[None]).diagonal()
         between = np.array([(between_class_rows(X, codes) ** 2).sum(axis=0) for codes in labelings])
         self.scores_ = [self.alpha, -self.beta][: len(between)] @ between / (total + self.rho * total.mean())
-        self.support_ = np.argsort(-self.scores_, kind="stable")[
-            : self.n_components or max(len(total) // 2, 1)
-        ]
+        self.support_ = np.argsort(-self.scores_, kind="stable")[: self.n_components or max(len(total) // 2, 1)]
         return len(self.support_)
 
     def _features(self, X: np.ndarray) -> np.ndarray:

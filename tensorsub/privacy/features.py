@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 from scipy.fft import dct
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 
-from tensorsub.algebra.blocks import row_blocks, working_dtype
+from tensorsub.algebra.blocks import working_dtype
 from tensorsub.algebra.gaussian import Gaussian, complete
 from tensorsub.algebra.span import check_variation
+from tensorsub.algebra.threads import map_rows
 from tensorsub.base import TensorEstimator
 from tensorsub.parameters import check_number
 from tensorsub.privacy.keys import Key, check_key
@@ -63,17 +64,16 @@ class FeatureELE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TensorEstima
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Return whole numbers from 0 to 15, as floats so that NaN can mark lost ones: (n, expansion * d)."""
         probes = self._check_probes(X)
-        nibbles = np.empty((len(probes), self._n_features_out), working_dtype(probes))
-        for rows in row_blocks(len(probes), 8 * self._n_features_out):
-            features = self._gaussian.fill(probes[rows].reshape(-1, len(self.mean_)).astype(np.float64))
-            # The rotation is a DCT of the features, signed and scattered among zeros by the key: it needs no matrix.
-            spread = np.zeros((len(features), self._n_features_out))
-            spread[:, self._places] = (features - self.mean_) * (self._signs / self.step_)
-            levels = (
-                np.floor(dct(spread, type=4, norm="ortho", overwrite_x=True) + 8).clip(0, 15).astype(np.uint8)
-            )
-            nibbles[rows] = levels.take(self._order, axis=1) ^ self._flips
-        return nibbles
+        nibbles = map_rows(self._nibbles, probes, (self._n_features_out,), np.dtype(np.uint8), budget=2**16)
+        return nibbles.astype(working_dtype(probes))
+
+    def _nibbles(self, X: np.ndarray) -> np.ndarray:
+        """The rotation is a DCT of the features, signed and scattered among zeros by the key: it needs no matrix."""
+        features = self._gaussian.fill(X.reshape(len(X), -1).astype(np.float64))
+        spread = np.zeros((len(X), self._n_features_out))
+        spread[:, self._places] = (features - self.mean_) * (self._signs / self.step_)
+        levels = (dct(spread, type=4, norm="ortho", overwrite_x=True) + 8).clip(0, 15).astype(np.uint8)
+        return levels.take(self._order, axis=1) ^ self._flips
 
     def _adopt(self, gaussian: Gaussian, step: float) -> Self:
         self._gaussian, self.mean_, self.step_ = gaussian, gaussian.centres[0], float(step)

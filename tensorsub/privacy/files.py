@@ -80,9 +80,7 @@ def _convert(source: Path, out: Path, convert: Callable[[bytes, str], bytes]) ->
     origins: dict[str, str] = {}
     for name in files:
         if (first := origins.setdefault(_png_name(name).casefold(), name)) != name:
-            raise ValueError(
-                f"{source / first} and {source / name} would both be written as {_png_name(name)}."
-            )
+            raise ValueError(f"{source / first} and {source / name} would both be written as {_png_name(name)}.")
         if (out / _png_name(name)).exists():
             raise FileExistsError(f"{out / _png_name(name)} exists already, and is not replaced.")
     with staged(out) as scratch:

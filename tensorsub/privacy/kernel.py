@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tensorsub.algebra.blocks import BLOCK_BYTES, require_memory, row_blocks, working_dtype
+from tensorsub.algebra.blocks import BLOCK_BYTES, CACHE_BYTES, require_memory, row_blocks, working_dtype
+from tensorsub.algebra.threads import map_blocks
 from tensorsub.parameters import check_number
 from tensorsub.privacy.compressive import DCA, Desensitizing
 
@@ -54,10 +55,7 @@ class KernelDCA(DCA):
         merits, traces = np.ones((2, len(self._kernels)))
         for index, alone in enumerate(np.eye(len(merits)) if len(merits) > 1 else []):
             gram = _centred(self._mixture(products, self._lengths, alone))[0]
-            merits[index], traces[index] = (
-                self._solve_dual(gram, labelings, limit).values.sum(),
-                np.trace(gram),
-            )
+            merits[index], traces[index] = (self._solve_dual(gram, labelings, limit).values.sum(), np.trace(gram))
         self.kernel_weights_ = merits / merits.sum()
         self._mix = self.kernel_weights_ / traces
 
@@ -77,11 +75,17 @@ class KernelDCA(DCA):
 
     def _mixture(self, products: np.ndarray, lengths: np.ndarray, mix: np.ndarray) -> np.ndarray:
         """Return the weighted sum of the kernels, from the probes' squared lengths and products with the samples."""
-        distances = lengths[:, None] + self._lengths - 2 * products
-        mixture = np.zeros_like(products)
-        for kernel, weight in zip(self._kernels, mix, strict=True):
-            if weight:
-                mixture += weight * (products if isinstance(kernel, str) else np.exp(-kernel * distances))
+        mixture = np.empty_like(products)
+
+        def fill(rows: slice) -> None:
+            distances = lengths[rows, None] + self._lengths - 2 * products[rows]
+            mixture[rows] = sum(
+                weight * (products[rows] if isinstance(kernel, str) else np.exp(-kernel * distances))
+                for kernel, weight in zip(self._kernels, mix, strict=True)
+                if weight
+            )
+
+        map_blocks(fill, list(row_blocks(len(products), products[0].nbytes, CACHE_BYTES // 8)))
         return mixture
 
 

@@ -48,9 +48,7 @@ class Key:
         """Write the key to a new file that only its owner can read. An existing file is never replaced."""
         fields = {"secret": self._secret.hex(), "check": self.stream("check", 8).hex()}
         with atomic_write(path, private=True, overwrite=False) as file:
-            file.write(
-                json.dumps({"format": FORMAT, "version": VERSION, **fields}, indent=2).encode() + b"\n"
-            )
+            file.write(json.dumps({"format": FORMAT, "version": VERSION, **fields}, indent=2).encode() + b"\n")
 
     def stream(self, purpose: str, n_bytes: int) -> bytes:
         """Expand the key with SHAKE-256. Streams for different purposes are unrelated, and none ever changes."""
@@ -81,7 +79,5 @@ class Key:
 def check_key(key: object) -> Key:
     """Refuse anything but a ``Key``, without showing it: it may be a secret in the wrong form."""
     if not isinstance(key, Key):
-        raise ValueError(
-            f"key must be a Key, from Key.generate() or Key.load(path); got a {type(key).__name__}."
-        )
+        raise ValueError(f"key must be a Key, from Key.generate() or Key.load(path); got a {type(key).__name__}.")
     return key

@@ -20,9 +20,7 @@ class Adaptation(nn.Module):
         super().__init__()
         self.grid, self.block_size, n_blocks = grid, block_size, grid[0] * grid[1]
         inputs, outputs = 2 * channels * block_size**2, MAP_CHANNELS * block_size**2
-        self.kernels = nn.Parameter(
-            0.02 * inputs**-0.5 * torch.randn(n_blocks if per_block else 1, inputs, outputs)
-        )
+        self.kernels = nn.Parameter(0.02 * inputs**-0.5 * torch.randn(n_blocks if per_block else 1, inputs, outputs))
         self.mixing = nn.Parameter(torch.eye(n_blocks)) if per_block else None
         self.norm = nn.BatchNorm2d(MAP_CHANNELS)
 
@@ -47,9 +45,7 @@ class Network(nn.Module):
         channels, grid = shape[0], (shape[1] // block_size, shape[2] // block_size)
         self.adaptation = Adaptation(channels, grid, block_size, adaptation == "ele") if adaptation else None
         layers: list[nn.Module] = []
-        for inputs, outputs in pairwise(
-            [MAP_CHANNELS if adaptation else channels, width, 2 * width, 4 * width]
-        ):
+        for inputs, outputs in pairwise([MAP_CHANNELS if adaptation else channels, width, 2 * width, 4 * width]):
             layers += [nn.Conv2d(inputs, outputs, 3, 2, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()]
         head = [nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Dropout(0.3), nn.Linear(16 * width, n_classes)]
         self.classifier = nn.Sequential(*layers, *head)
@@ -63,9 +59,7 @@ class Network(nn.Module):
         """Return the weighted sum of the two penalties, which only ELE's adaptation has."""
         if self.adaptation is None or self.adaptation.mixing is None:
             return 0.0
-        return permutation_weight * permutation_penalty(
-            self.adaptation.mixing
-        ) + smoothness_weight * roughness(seen)
+        return permutation_weight * permutation_penalty(self.adaptation.mixing) + smoothness_weight * roughness(seen)
 
 
 def permutation_penalty(matrix: Tensor) -> Tensor:
@@ -75,6 +69,4 @@ def permutation_penalty(matrix: Tensor) -> Tensor:
 
 def roughness(maps: Tensor) -> Tensor:
     """Return the mean squared difference of vertical neighbours, plus that of horizontal ones."""
-    return functional.mse_loss(maps[:, :, 1:], maps[:, :, :-1]) + functional.mse_loss(
-        maps[..., 1:], maps[..., :-1]
-    )
+    return functional.mse_loss(maps[:, :, 1:], maps[:, :, :-1]) + functional.mse_loss(maps[..., 1:], maps[..., :-1])

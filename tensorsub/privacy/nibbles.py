@@ -58,12 +58,13 @@ class ByteEstimator(TensorEstimator):
     def _check_values(self, X: np.ndarray) -> np.ndarray:
         if X.dtype == np.uint8:
             return X
-        if super()._check_values(X).min() < 0 or X.max() > 255 or (X % 1).any():
+        with np.errstate(invalid="ignore"):
+            as_bytes = X.astype(np.uint8)
+        if not np.array_equal(as_bytes, X):
+            super()._check_values(X)
             what = "Negative values in data" if X.min() < 0 else "Values that are not bytes"
-            raise ValueError(
-                f"{what} passed to {type(self).__name__}, which takes whole numbers from 0 to 255."
-            )
-        return X.astype(np.uint8)
+            raise ValueError(f"{what} passed to {type(self).__name__}, which takes whole numbers from 0 to 255.")
+        return as_bytes
 
 
 class ByteTransformer(TransformerMixin, ByteEstimator):

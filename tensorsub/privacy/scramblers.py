@@ -81,30 +81,19 @@ class Scrambler(ByteTransformer):
         source, flips = np.empty(2 * size, np.int32 if size < 2**30 else np.intp), np.empty(2 * size, bool)
         for block, positions in self._regions(shape):
             purpose = f"{self._scheme}/{block[0]}x{block[1]}x{block[2]}"
-            origins = (
-                positions[key.permutation(f"{purpose}/order", len(positions))]
-                if self._shuffles
-                else positions
-            )
+            origins = positions[key.permutation(f"{purpose}/order", len(positions))] if self._shuffles else positions
             for number, start in enumerate(range(0, len(positions), _BLOCKS_A_STREAM)):
                 to, of = (part[start : start + _BLOCKS_A_STREAM] for part in (positions, origins))
-                order, flipped = self._operations(
-                    f"{purpose}/{number if self._shuffles else 0}", len(to), block
-                )
+                order, flipped = self._operations(f"{purpose}/{number if self._shuffles else 0}", len(to), block)
                 targets = np.hstack([to, to + size])
-                source[targets], flips[targets] = (
-                    np.take_along_axis(np.hstack([of, of + size]), order, 1),
-                    flipped,
-                )
+                source[targets], flips[targets] = (np.take_along_axis(np.hstack([of, of + size]), order, 1), flipped)
         return NibbleMap(source, flips)
 
     def _regions(self, shape: tuple[int, ...]) -> Iterator[tuple[BlockShape, np.ndarray]]:
         """Yield each shape of block, with the byte positions of all such blocks, one block a row."""
         check_number("block_size", self.block_size, 1, 64, whole=True)
         if len(shape) > 3:
-            raise ValueError(
-                f"{type(self).__name__} takes grey or colour images, not samples of shape {shape}."
-            )
+            raise ValueError(f"{type(self).__name__} takes grey or colour images, not samples of shape {shape}.")
         height, width, channels = ((1, *shape, 1), (*shape, 1), shape)[len(shape) - 1]
         image = np.arange(math.prod(shape), dtype=np.min_scalar_type(-2 * math.prod(shape))).reshape(
             height, width, channels
@@ -168,9 +157,7 @@ def _symmetries(block: BlockShape) -> np.ndarray:
     """Return the pixel orders of a block's mirror images and, if it is square, of their transposes."""
     pixels = np.arange(block[0] * block[1]).reshape(block[:2])
     mirrors = [pixels, pixels[::-1], pixels[:, ::-1], pixels[::-1, ::-1]]
-    return np.array(
-        [turn.ravel() for turn in mirrors + [mirror.T for mirror in mirrors] * (block[0] == block[1])]
-    )
+    return np.array([turn.ravel() for turn in mirrors + [mirror.T for mirror in mirrors] * (block[0] == block[1])])
 
 
 def _log2_factorial(n: int) -> float:

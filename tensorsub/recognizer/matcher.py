@@ -45,12 +45,7 @@ class Region:
         features = features if protect is None else protect.transform(features)
         means = class_means(features, codes)
         if np.allclose(means, means[0], atol=1e-5):  # one person, or a patch that is blank in every photo
-            return cls(
-                protect,
-                features[0],
-                np.zeros((1, features.shape[1]), _FLOAT),
-                np.zeros((1, n_people), _FLOAT),
-            )
+            return cls(protect, features[0], np.zeros((1, features.shape[1]), _FLOAT), np.zeros((1, n_people), _FLOAT))
         dca = DCA(rho=rho).fit(features, codes)
         people = unit_columns(dca.transform(means[:n_people]).T)
         return cls(protect, dca.mean_, dca.components_, people)
@@ -81,11 +76,7 @@ class Matcher:
 
     @classmethod
     def fit(
-        cls,
-        templates: np.ndarray,
-        codes: np.ndarray,
-        privacy: Any,
-        others: tuple[np.ndarray, np.ndarray] | None,
+        cls, templates: np.ndarray, codes: np.ndarray, privacy: Any, others: tuple[np.ndarray, np.ndarray] | None
     ) -> Self:
         """Learn the people ``codes``, against the templates and numbers of ``others``, who get no score."""
         known, n_people = templates.astype(_FLOAT), int(codes.max()) + 1
@@ -108,13 +99,9 @@ class Matcher:
         copies = len(cores) // len(codes)
         codes = np.tile(codes, copies)
         if others is not None:
-            cores, codes = (
-                np.concatenate([cores, matcher._reduce(strangers)]),
-                np.r_[codes, others[1] + n_people],
-            )
+            cores, codes = (np.concatenate([cores, matcher._reduce(strangers)]), np.r_[codes, others[1] + n_people])
         matcher.regions = [
-            Region.fit(features, codes, n_people, _RIDGE * copies, privacy)
-            for features in matcher._parts(cores)
+            Region.fit(features, codes, n_people, _RIDGE * copies, privacy) for features in matcher._parts(cores)
         ]
         return matcher
 
@@ -125,16 +112,12 @@ class Matcher:
             block = templates[rows, ..., : self.mean.shape[-1]].astype(_FLOAT)
             is_hidden = np.isnan(block)
             visible = 1 - np.array([*_patches(is_hidden[..., 0])]).mean(axis=2)
-            weights = np.vstack(
-                [WHOLE_WEIGHT * visible.mean(axis=0), (1 - WHOLE_WEIGHT) * visible / len(visible)]
-            )
+            weights = np.vstack([WHOLE_WEIGHT * visible.mean(axis=0), (1 - WHOLE_WEIGHT) * visible / len(visible)])
             np.copyto(block, self.mean, where=is_hidden)
             parts = self._parts(_shifted(self._reduce(block), _PROBE_SHIFT))
             for region, features, weight in zip(self.regions, parts, weights, strict=True):
                 cosines = region.cosines(features).reshape(5, len(block), -1)
-                scores[rows] += weight[:, None] * np.maximum(
-                    cosines[0], cosines[1:].max(axis=0) - _SHIFT_COST
-                )
+                scores[rows] += weight[:, None] * np.maximum(cosines[0], cosines[1:].max(axis=0) - _SHIFT_COST)
         return scores
 
     def face_likeness(self, templates: np.ndarray) -> np.ndarray:
@@ -146,13 +129,8 @@ class Matcher:
         )
         visible = ~np.isnan(templates[..., :1])
         count = np.maximum(visible.sum((1, 2), keepdims=True, dtype=_FLOAT), 1)
-        patterns = (
-            (cells - (cells * visible).sum((1, 2), keepdims=True) / count) * visible
-            for cells in (seen, usual)
-        )
-        return np.einsum(
-            "in,in->n", *(unit_columns(pattern.reshape(len(templates), -1).T) for pattern in patterns)
-        )
+        patterns = ((cells - (cells * visible).sum((1, 2), keepdims=True) / count) * visible for cells in (seen, usual))
+        return np.einsum("in,in->n", *(unit_columns(pattern.reshape(len(templates), -1).T) for pattern in patterns))
 
     def _reduce(self, templates: np.ndarray) -> np.ndarray:
         return project(templates, [None, None, self.factors[2]], _FLOAT)

@@ -62,11 +62,7 @@ def _gather(files: Files, labels: Sequence[str], faces: Faces) -> None:
             found = find_faces(decode_image(files[file](), file))
         except ValueError as error:
             return str(error)
-        return (
-            found[0].crop
-            if len(found) == 1
-            else f"{file} shows {f'{len(found)} faces' if found else 'no face'}."
-        )
+        return found[0].crop if len(found) == 1 else f"{file} shows {f'{len(found)} faces' if found else 'no face'}."
 
     for result, label in zip(map_files(crop, list(files)), labels, strict=True):
         if isinstance(result, str):
@@ -81,9 +77,7 @@ def identify_photo(recognizer: FaceRecognizer, image: np.ndarray) -> list[Sighti
     if not (faces := find_faces(image)):
         return []
     names, scores = recognizer.identify([face.crop for face in faces], return_scores=True)
-    return [
-        Sighting(face.box, name, float(score)) for face, name, score in zip(faces, names, scores, strict=True)
-    ]
+    return [Sighting(face.box, name, float(score)) for face, name, score in zip(faces, names, scores, strict=True)]
 
 
 def save_annotated(path: str | Path, image: np.ndarray, sightings: Sequence[Sighting]) -> None:

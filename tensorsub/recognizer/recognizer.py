@@ -69,9 +69,7 @@ class FaceRecognizer(ScoringClassifier):
         scores = self._scores(templates)
         names, best = self.classes_[scores.argmax(axis=1)].astype(object), scores.max(axis=1)
         if self.threshold_ > -np.inf:
-            names[(best < self.threshold_) | (self._matcher.face_likeness(templates) < _LEAST_LIKENESS)] = (
-                UNKNOWN
-            )
+            names[(best < self.threshold_) | (self._matcher.face_likeness(templates) < _LEAST_LIKENESS)] = UNKNOWN
         return (names, best) if return_scores else names
 
     def enroll(self, X: Crops, y: ArrayLike) -> Self:
@@ -79,12 +77,8 @@ class FaceRecognizer(ScoringClassifier):
         check_is_fitted(self)
         templates, labels = self._examples(X, np.full(len(X), y) if np.ndim(y) == 0 else y)
         if isinstance(labels[0], str) != isinstance(self.labels_[0], str):
-            raise ValueError(
-                f"y must be of the kind that the model knows, like {self.classes_.tolist()[0]!r}."
-            )
-        return self._learn(
-            np.concatenate([self.templates_, templates]), np.concatenate([self.labels_, labels])
-        )
+            raise ValueError(f"y must be of the kind that the model knows, like {self.classes_.tolist()[0]!r}.")
+        return self._learn(np.concatenate([self.templates_, templates]), np.concatenate([self.labels_, labels]))
 
     def forget(self, name: Any) -> Self:
         """Remove a person's name and templates, and fit everything again without them."""
@@ -103,9 +97,7 @@ class FaceRecognizer(ScoringClassifier):
         """
         check_is_fitted(self)
         check_number("n_folds", n_folds, 2, whole=True)
-        scores, codes = self._held_out_scores(
-            self.templates_, np.searchsorted(self.classes_, self.labels_), n_folds
-        )
+        scores, codes = self._held_out_scores(self.templates_, np.searchsorted(self.classes_, self.labels_), n_folds)
         return scores.argmax(axis=1) == codes
 
     def save(self, path: str | Path, *, overwrite: bool = True) -> None:
@@ -172,12 +164,10 @@ class FaceRecognizer(ScoringClassifier):
             # Few people make few strangers. But photos that are much alike raise strangers' scores along with
             # members', so the members' own scores give a bound too.
             scores, own = self._held_out_scores(templates, codes, 3)
-            bounds.append(min(_MEMBER_SHARE * float(np.median(scores[np.arange(len(own)), own])), 0.5))
+            bounds.append(min(_MEMBER_SHARE * float(np.median(scores[np.arange(len(own)), own])), _FLOORS[FEW_PEOPLE]))
         return max(bounds)
 
-    def _held_out_scores(
-        self, templates: np.ndarray, codes: np.ndarray, n_folds: int
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _held_out_scores(self, templates: np.ndarray, codes: np.ndarray, n_folds: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the scores that templates get from a fit without their fold, and their people."""
         counts = np.bincount(codes)
         folds = np.where(counts[codes] > 1, rank_in_class(codes) % n_folds, -1)

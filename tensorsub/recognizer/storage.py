@@ -73,9 +73,7 @@ def read_model(path: str | Path, key: Key | None) -> Model:
         if key is None:
             raise ValueError(f"{path} is protected: give its key.")
         sealed, nonce = arrays["sealed"], str(header.get("nonce"))
-        if not hmac.compare_digest(
-            _tag(sealed, check_key(key), nonce).encode(), str(header.get("tag")).encode()
-        ):
+        if not hmac.compare_digest(_tag(sealed, check_key(key), nonce).encode(), str(header.get("tag")).encode()):
             raise ValueError(f"{path} was not saved with this key, or has been altered.")
         header, arrays = _unpack(io.BytesIO(_masked(sealed, key, nonce).data), path)
     elif key is not None:
@@ -105,9 +103,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray], key: Any) -
 def _pack(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> memoryview:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        text = json.dumps(
-            {"format": FORMAT, "version": VERSION, **header}, default=lambda number: number.item()
-        )
+        text = json.dumps({"format": FORMAT, "version": VERSION, **header}, default=lambda number: number.item())
         archive.writestr("header.json", text)
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:

@@ -61,20 +61,13 @@ def background() -> tuple[np.ndarray, np.ndarray]:
 def _standard(crop: Any, row: int) -> np.ndarray:
     """Return a crop as float32 of 32 x 32, with channels only if they differ."""
     face = np.asarray(crop)
-    if (
-        face.dtype.kind not in "buif"
-        or not face.size
-        or face.ndim < 2
-        or face.shape[2:] not in ((), (1,), (3,))
-    ):
+    if face.dtype.kind not in "buif" or not face.size or face.ndim < 2 or face.shape[2:] not in ((), (1,), (3,)):
         raise ValueError(
             f"X[{row}] has shape {face.shape} and dtype {face.dtype}, but a face is an array of numbers of shape "
             "(height, width) or (height, width, 3). Pass one face as [face]."
         )
     if face.shape[1:] == (3,):
-        raise ValueError(
-            f"X[{row}] is 3 pixels wide, like one row of a colour image. Pass one face as [face]."
-        )
+        raise ValueError(f"X[{row}] is 3 pixels wide, like one row of a colour image. Pass one face as [face].")
     if face.dtype.kind == "f" and np.isinf(face).any():
         raise ValueError(f"X[{row}] contains infinity.")
     face = resize(face.astype(np.float32), (SIDE, SIDE))

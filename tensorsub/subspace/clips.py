@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from tensorsub.algebra.blocks import require_memory, row_blocks, working_dtype
+from tensorsub.algebra.blocks import require_memory, working_dtype
 from tensorsub.algebra.classes import group_rows
 from tensorsub.algebra.eigen import top_generalized, unit_columns
 from tensorsub.algebra.modes import project, unfold
+from tensorsub.algebra.threads import borrowed_threads, map_rows
 from tensorsub.parameters import check_number
 from tensorsub.subspace import criteria
 from tensorsub.subspace.base import Subspace
@@ -62,6 +63,7 @@ class FDCTA(Subspace):
         )
         self.shrinkage, self.max_iter = shrinkage, max_iter
 
+    @borrowed_threads()
     def _fit(self, X: np.ndarray, codes: Codes) -> int:
         assert codes is not None
         check_number("time_rank", self.time_rank, 1, whole=True)
@@ -69,14 +71,10 @@ class FDCTA(Subspace):
         clips = _as_clips(X)
         ranks, pair = mode_ranks(self.ranks, clips.shape[1:-1]), criteria.discriminant(clips, codes)
         rules = [*[Ratio()] * len(ranks), None]
-        self._factors, self.n_iter_ = alternate(
-            pair, rules, ranks, shrinkage=self.shrinkage, max_iter=self.max_iter
-        )
+        self._factors, self.n_iter_ = alternate(pair, rules, ranks, shrinkage=self.shrinkage, max_iter=self.max_iter)
         self.factors_ = self._factors[:-1]
         self.mean_ = pair.total.centres[0].reshape(self.sample_shape_)
-        self._mean_frame = project(pair.total.centres, self._factors, np.dtype(np.float64)).mean(
-            -1, keepdims=True
-        )
+        self._mean_frame = project(pair.total.centres, self._factors, np.dtype(np.float64)).mean(-1, keepdims=True)
         if (size := self._mean_frame.size) <= min(self.time_rank, clips.shape[-1]):
             raise ValueError(
                 f"A projected frame has {size} feature(s), so every clip spans them all. "
@@ -99,11 +97,12 @@ class FDCTA(Subspace):
     def _features(self, X: np.ndarray, count: int | None) -> np.ndarray:
         rows, columns = (index[:count] for index in self._entries)
         weights = np.where(rows == columns, 1, np.sqrt(2))  # an entry off the diagonal stands for two
-        features = np.empty((len(X), len(rows)), working_dtype(X))
-        for block in row_blocks(len(X), 8 * max(X[0].size, self.refinement_.size)):
-            bases = _leading_basis(self.refinement_.T @ self._bases(X[block]), self.time_rank)
-            features[block] = (bases @ bases.mT)[:, rows, columns] * weights
-        return features
+
+        def entries(clips: np.ndarray) -> np.ndarray:
+            bases = _leading_basis(self.refinement_.T @ self._bases(clips), self.time_rank)
+            return ((bases @ bases.mT)[:, rows, columns] * weights).astype(working_dtype(X))
+
+        return map_rows(entries, X, (len(rows),), working_dtype(X))
 
 
 def _as_clips(X: np.ndarray) -> np.ndarray:

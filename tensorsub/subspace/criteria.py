@@ -74,9 +74,7 @@ def discriminant_locality(X: np.ndarray, codes: Codes, heat: float | None = None
     )
 
 
-def locality(
-    X: np.ndarray, codes: Codes = None, n_neighbors: int = 5, heat: float | None = None
-) -> ScatterPair:
+def locality(X: np.ndarray, codes: Codes = None, n_neighbors: int = 5, heat: float | None = None) -> ScatterPair:
     """Spread the samples by their degree, and shrink the graph's pairs (LPP).
 
     The graph joins the samples of each class or, without labels, nearest neighbours.

@@ -51,9 +51,7 @@ class Mode:
             return np.eye(size)
         matrix = self._pair.shrink.matrix(self.index, self._factors)
         rounding = 1e-6 if self._pair.shrink.centres.dtype == np.float32 else 1e-13
-        if (trace := np.trace(matrix)) <= rounding / 10 * np.trace(
-            self.spread
-        ):  # one image a person, or copies
+        if (trace := np.trace(matrix)) <= rounding / 10 * np.trace(self.spread):  # one image a person, or copies
             return np.eye(size) * (np.trace(self.spread) / size or 1)
         if isinstance(share := self._shrinkage, str):
             shape = projected_shape(self._pair.total.samples.shape[1:], self._factors)
@@ -102,9 +100,7 @@ def alternate(
         size = pair.total.samples.shape[index + 1]
         factor = _checked(rule(Mode(index, min(ranks[index], size), pair, factors, shrinkage)), rule, size)
         previous, factors[index] = factors[index], factor
-        settled = (
-            settled + 1 if tol and previous is not None and subspace_distance(previous, factor) < tol else 0
-        )
+        settled = settled + 1 if tol and previous is not None and subspace_distance(previous, factor) < tol else 0
         if settled == len(active):
             return factors, round_ + 1
     return factors, n_rounds
@@ -113,9 +109,7 @@ def alternate(
 def _checked(factor: np.ndarray, rule: Rule, size: int) -> np.ndarray:
     factor = np.asarray(factor)
     if factor.ndim != 2 or len(factor) != size or not factor.size:
-        raise ValueError(
-            f"The rule {rule!r} must return an array of shape ({size}, rank), not {factor.shape}."
-        )
+        raise ValueError(f"The rule {rule!r} must return an array of shape ({size}, rank), not {factor.shape}.")
     if np.iscomplexobj(factor) or not np.isfinite(factor).all():
         raise ValueError(f"The rule {rule!r} returned values that are complex, NaN or infinite.")
     return fix_signs(factor.astype(np.float64))

@@ -14,7 +14,7 @@ from tensorly.tucker_tensor import TuckerTensor
 
 from tensorsub.algebra.blocks import require_memory, row_blocks, working_dtype
 from tensorsub.algebra.classes import class_means, rank_in_class
-from tensorsub.algebra.eigen import unit_columns
+from tensorsub.algebra.eigen import top_eigen, unit_columns
 from tensorsub.algebra.grid import grid_blocks
 from tensorsub.algebra.modes import project
 from tensorsub.algebra.span import check_variation
@@ -66,9 +66,7 @@ class SpTensor(ScoringClassifier):
         check_variation(samples)
         levels = [people, *(_factor_codes(conditions, len(samples)) or [rank_in_class(people)])]
         shape = tuple(int(codes.max()) + 1 for codes in levels)
-        require_memory(
-            32 * math.prod(shape) * samples[0].size, f"A grid of {' x '.join(map(str, shape))} images"
-        )
+        require_memory(32 * math.prod(shape) * samples[0].size, f"A grid of {' x '.join(map(str, shape))} images")
         ranks = shape if self.ranks is None else mode_ranks(self.ranks, shape)
         cells, cell_of = np.unique(np.ravel_multi_index(levels, shape), return_inverse=True)
         seen = np.isin(np.arange(math.prod(shape)), cells).reshape(shape)
@@ -79,9 +77,7 @@ class SpTensor(ScoringClassifier):
             tensor = np.zeros((*shape, len(pixels)))
             tensor[seen] = class_means(_normalised(samples, pixels, np.float64), cell_of)
             core, factors = _hosvd(tensor if seen.all() else _completed(tensor, seen), ranks)
-            bases = project(core, [*(factor.T for factor in factors[1:]), None], core.dtype)[
-                :, seen.any(axis=0)
-            ]
+            bases = project(core, [*(factor.T for factor in factors[1:]), None], core.dtype)[:, seen.any(axis=0)]
             self._solvers.append((_regressors(bases.swapaxes(0, 1), self.ridge), unit_columns(factors[0].T)))
             self._decompositions.append((core, factors))
         return self
@@ -89,10 +85,7 @@ class SpTensor(ScoringClassifier):
     @property
     def tuckers_(self) -> list[TuckerTensor]:
         with tl.backend_context("numpy", local_threadsafe=True):
-            return [
-                TuckerTensor((core, [*factors, np.eye(core.shape[-1])]))
-                for core, factors in self._decompositions
-            ]
+            return [TuckerTensor((core, [*factors, np.eye(core.shape[-1])])) for core, factors in self._decompositions]
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         n_conditions, dtype = self._solvers[0][0].shape[1], working_dtype(X)
@@ -148,7 +141,13 @@ def _hosvd(tensor: np.ndarray, ranks: Sequence[int]) -> tuple[np.ndarray, list[n
     """Return the core and the factors of every mode but the pixels."""
     limited = [min(rank, size, tensor.size // size) for rank, size in zip(ranks, tensor.shape, strict=False)]
     with tl.backend_context("numpy", local_threadsafe=True):
-        return partial_tucker(tensor, limited, modes=list(range(len(ranks))), n_iter_max=0)[0]
+        return partial_tucker(tensor, limited, modes=list(range(len(ranks))), n_iter_max=0, svd=_wide_svd)[0]
+
+
+def _wide_svd(matrix: np.ndarray, n_eigenvecs: int, **_: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """An unfolding has few rows, so its Gram matrix is the quick way. tensorly uses only the left vectors."""
+    energies, vectors = top_eigen(matrix @ matrix.T, n_eigenvecs)
+    return vectors, np.sqrt(np.maximum(energies, 0)), np.empty((n_eigenvecs, 0))
 
 
 def _completed(tensor: np.ndarray, seen: np.ndarray) -> np.ndarray:

@@ -75,9 +75,7 @@ class STDCS(TDCS):
         tol: float = 1e-3,
         verbose: bool = False,
     ) -> None:
-        super().__init__(
-            ranks, n_components, shrinkage=shrinkage, max_iter=max_iter, tol=tol, verbose=verbose
-        )
+        super().__init__(ranks, n_components, shrinkage=shrinkage, max_iter=max_iter, tol=tol, verbose=verbose)
         self.l1, self.l2 = l1, l2
 
     def _rules(self, shape: tuple[int, ...]) -> Rules:
@@ -124,9 +122,7 @@ class DTSA(TensorSubspace):
         tol: float = 1e-3,
         verbose: bool = False,
     ) -> None:
-        super().__init__(
-            ranks, n_components, shrinkage=shrinkage, max_iter=max_iter, tol=tol, verbose=verbose
-        )
+        super().__init__(ranks, n_components, shrinkage=shrinkage, max_iter=max_iter, tol=tol, verbose=verbose)
         self.heat = heat
 
     def _scatters(self, X: np.ndarray, codes: Codes) -> ScatterPair:
@@ -153,9 +149,7 @@ class TSA(OptionalLabels, TensorSubspace):
         tol: float = 1e-3,
         verbose: bool = False,
     ) -> None:
-        super().__init__(
-            ranks, n_components, shrinkage=shrinkage, max_iter=max_iter, tol=tol, verbose=verbose
-        )
+        super().__init__(ranks, n_components, shrinkage=shrinkage, max_iter=max_iter, tol=tol, verbose=verbose)
         self.supervised, self.n_neighbors, self.heat = supervised, n_neighbors, heat
 
     def _scatters(self, X: np.ndarray, codes: Codes) -> ScatterPair:

@@ -15,16 +15,7 @@ from tensorsub.algebra.span import positive_eigen
 from tensorsub.parameters import check_choice, check_number
 from tensorsub.subspace.engine import Mode, Rule
 
-__all__ = [
-    "Difference",
-    "Exponential",
-    "IndependentComponents",
-    "Mode",
-    "PrincipalAxes",
-    "Ratio",
-    "Rule",
-    "Sparse",
-]
+__all__ = ["Difference", "Exponential", "IndependentComponents", "Mode", "PrincipalAxes", "Ratio", "Rule", "Sparse"]
 
 
 @dataclass(frozen=True)
@@ -91,9 +82,7 @@ class Sparse:
         axes = top_eigen(whiten.T @ pull, mode.rank)[1]
         for _ in range(self.n_steps):
             targets = pull @ axes
-            factor = lasso(
-                mode.spread + ridge * mode.shrink, targets, 2 * self.l1 * np.abs(targets).max(axis=0)
-            )
+            factor = lasso(mode.spread + ridge * mode.shrink, targets, 2 * self.l1 * np.abs(targets).max(axis=0))
             left, _, right = np.linalg.svd(pull.T @ factor, full_matrices=False)
             axes = left @ right
         return unit_columns(factor)
@@ -116,20 +105,14 @@ class IndependentComponents:
 
         contrasts = {"cumulants": "cube", "information": "logcosh"}
         check_choice("contrast", self.contrast, contrasts)
-        energies, axes = positive_eigen(
-            mode.total, mode.rank, floor=1e-6 * np.trace(mode.total) / len(mode.total)
-        )
+        energies, axes = positive_eigen(mode.total, mode.rank, floor=1e-6 * np.trace(mode.total) / len(mode.total))
         whiten = fix_signs(axes) / np.sqrt(energies)
         white = mode.fibres() @ whiten
         scale = np.sqrt(np.mean(white**2))
         with warnings.catch_warnings():  # a Gaussian component never settles, and any rotation serves it
             warnings.simplefilter("ignore", ConvergenceWarning)
             _, rotation, _ = fastica(
-                white / scale,
-                whiten=False,
-                fun=contrasts[self.contrast],
-                w_init=np.eye(len(energies)),
-                max_iter=100,
+                white / scale, whiten=False, fun=contrasts[self.contrast], w_init=np.eye(len(energies)), max_iter=100
             )
         explained = rotation**2 @ energies
         return whiten @ rotation[np.argsort(-explained)].T / scale

@@ -23,9 +23,7 @@ class SpPCA(Orthonormal, VectorSubspace):
         The most principal axes of one block.
     """
 
-    def __init__(
-        self, n_components: int | None = None, *, grid: tuple[int, int] = (4, 4), rank: int = 10
-    ) -> None:
+    def __init__(self, n_components: int | None = None, *, grid: tuple[int, int] = (4, 4), rank: int = 10) -> None:
         self.n_components, self.grid, self.rank = n_components, grid, rank
 
     def _fit(self, X: np.ndarray, codes: Codes) -> int:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tensorsub.algebra.blocks import row_blocks, working_dtype
-from tensorsub.algebra.modes import project, projected_shape
+from tensorsub.algebra.blocks import working_dtype
+from tensorsub.algebra.modes import Projection, project, projected_shape
+from tensorsub.algebra.threads import borrowed_threads, map_rows
 from tensorsub.parameters import check_number
 from tensorsub.subspace import criteria
 from tensorsub.subspace.base import LinearSubspace
@@ -72,7 +73,8 @@ class TensorSubspace(LinearSubspace):
 
     def transform_tensor(self, X: ArrayLike) -> np.ndarray:
         """Return each sample's whole core, of shape (n, L_1, ..., L_N)."""
-        return self._cores(self._check_probes(X))
+        cores = self._project(self._check_probes(X), slice(None), len(self._mean_core))
+        return cores.reshape(-1, *projected_shape(self.sample_shape_, self._factors))
 
     def _scatters(self, X: np.ndarray, codes: Codes) -> ScatterPair:
         raise NotImplementedError
@@ -89,36 +91,35 @@ class TensorSubspace(LinearSubspace):
     def _default_components(self, codes: Codes) -> int | None:
         return None if codes is None else max(len(self.classes_) - 1, 40)
 
+    @borrowed_threads()
     def _fit(self, X: np.ndarray, codes: Codes) -> int:
         shape = self.sample_shape_
         ranks, pair = self._ranks(shape), self._scatters(X, codes)
-        options: dict[str, Any] = {
-            name: getattr(self, name) for name in ("shrinkage", "max_iter", "tol", "verbose")
-        }
+        options: dict[str, Any] = {name: getattr(self, name) for name in ("shrinkage", "max_iter", "tol", "verbose")}
         self._factors, self.n_iter_ = alternate(pair, self._rules(shape), ranks, **options)
         self.factors_ = [
-            np.eye(size) if factor is None else factor
-            for size, factor in zip(shape, self._factors, strict=True)
+            np.eye(size) if factor is None else factor for size, factor in zip(shape, self._factors, strict=True)
         ]
         self.mean_ = pair.total.centres[0]
-        self._mean_core = project(pair.total.centres, self._factors, np.dtype(np.float64))
+        self._projections = {dtype: Projection(shape, self._factors, dtype) for dtype in map(np.dtype, "fd")}
+        self._mean_core = project(pair.total.centres, self._factors, np.dtype(np.float64)).ravel()
         merit = pair.spread.diagonal(self._factors)
         if pair.shrink is not None:
             merit = self._merit(merit, pair.shrink.diagonal(self._factors))
         self.feature_order_ = np.argsort(-merit, kind="stable")
         return len(merit)
 
-    def _cores(self, X: np.ndarray) -> np.ndarray:
-        dtype = working_dtype(X)
-        return np.subtract(project(X, self._factors, dtype), self._mean_core, dtype=dtype)
+    def _project(self, X: np.ndarray, kept: np.ndarray | slice, count: int) -> np.ndarray:
+        """Return the ``count`` entries ``kept`` of each sample's flattened core."""
+        projection = self._projections[working_dtype(X)]
+        mean = self._mean_core[kept].astype(projection.dtype)
+        return map_rows(
+            lambda block: projection(block).reshape(len(block), -1)[:, kept] - mean, X, (count,), projection.dtype
+        )
 
     def _features(self, X: np.ndarray, count: int | None) -> np.ndarray:
         kept = self.feature_order_[:count]
-        features = np.empty((len(X), len(kept)), working_dtype(X))
-        for rows in row_blocks(len(X), self._mean_core.nbytes):
-            cores = self._cores(X[rows])
-            cores.reshape(len(cores), -1).take(kept, axis=1, out=features[rows], mode="clip")
-        return features
+        return self._project(X, kept, len(kept))
 
     def _combine(self, features: np.ndarray) -> np.ndarray:
         shape = projected_shape(self.sample_shape_, self._factors)
@@ -153,9 +154,7 @@ class FusionTensorAnalysis(TensorSubspace):
         tol: float = 1e-3,
         verbose: bool = False,
     ) -> None:
-        super().__init__(
-            ranks, n_components, shrinkage=shrinkage, max_iter=max_iter, tol=tol, verbose=verbose
-        )
+        super().__init__(ranks, n_components, shrinkage=shrinkage, max_iter=max_iter, tol=tol, verbose=verbose)
         self.rules, self.criterion = rules, criterion
 
     @property
@@ -192,7 +191,5 @@ def one_a_mode(name: str, value: Any, shape: tuple[int, ...]) -> list[Any]:
     """Repeat a single value for each mode, or check that a sequence has one for each."""
     values = list(value) if isinstance(value, list | tuple | np.ndarray) else [value] * len(shape)
     if len(values) != len(shape):
-        raise ValueError(
-            f"{name} has {len(values)} entries, but samples of shape {shape} have {len(shape)} modes."
-        )
+        raise ValueError(f"{name} has {len(values)} entries, but samples of shape {shape} have {len(shape)} modes.")
     return values

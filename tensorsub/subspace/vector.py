@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tensorsub.algebra.affine import centre_and_project
+from tensorsub.algebra.affine import AffineMap
 from tensorsub.algebra.blocks import working_dtype
 from tensorsub.algebra.eigen import fix_signs
 from tensorsub.algebra.span import Span
@@ -30,7 +30,7 @@ class VectorSubspace(LinearSubspace):
 
     @property
     def components_(self) -> np.ndarray:
-        return self._components[: self.n_components_]
+        return self._map.components[: self.n_components_]
 
     def _scatters(self, X: np.ndarray, codes: Codes) -> ScatterPair:
         raise NotImplementedError
@@ -48,19 +48,17 @@ class VectorSubspace(LinearSubspace):
         n_axes, n_features = self._limits(len(X))
         span = Span(X.reshape(len(X), -1), n_axes)
         pair = self._scatters(span.coordinates, codes)
-        (directions,), _ = alternate(
-            pair, [self._rule()], [n_features or span.rank], shrinkage=self.shrinkage
-        )
+        (directions,), _ = alternate(pair, [self._rule()], [n_features or span.rank], shrinkage=self.shrinkage)
         return self._keep(span.mean, span.lift(directions), X)
 
     def _keep(self, mean: np.ndarray, components: np.ndarray, X: np.ndarray) -> int:
         dtype = working_dtype(X)
         self.mean_ = mean.reshape(self.sample_shape_).astype(dtype)
-        self._components = fix_signs(components.astype(dtype, copy=False).T).T
+        self._map = AffineMap(mean, fix_signs(components.astype(dtype, copy=False).T).T)
         return len(components)
 
     def _features(self, X: np.ndarray, count: int | None) -> np.ndarray:
-        return centre_and_project(X, self.mean_, self._components[:count])
+        return self._map(X, count)
 
     def _combine(self, features: np.ndarray) -> np.ndarray:
-        return (features @ self._components[: features.shape[1]]).reshape(-1, *self.sample_shape_)
+        return (features @ self._map.components[: features.shape[1]]).reshape(-1, *self.sample_shape_)

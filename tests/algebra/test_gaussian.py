@@ -14,9 +14,7 @@ def dense_posterior(model, row):
     C, m = model.covariance(), np.isnan(row)
     gain = C[np.ix_(m, ~m)] @ np.linalg.inv(C[np.ix_(~m, ~m)])
     means = np.array([centre[m] + gain @ (row - centre)[~m] for centre in model.centres])
-    chances = model.priors * [
-        multivariate_normal(c[~m], C[np.ix_(~m, ~m)]).pdf(row[~m]) for c in model.centres
-    ]
+    chances = model.priors * [multivariate_normal(c[~m], C[np.ix_(~m, ~m)]).pdf(row[~m]) for c in model.centres]
     mean, within = chances @ means / chances.sum(), C[np.ix_(m, m)] - gain @ C[np.ix_(~m, m)]
     return mean, within, within + (means - mean).T * chances @ (means - mean) / chances.sum()
 
@@ -37,9 +35,7 @@ def test_posteriors_match_the_dense_formulas(max_rank, by_class, seed):
         for place, row in np.ndenumerate(posterior.rows):
             mean, within, whole = dense_posterior(model, probes[row])
             np.testing.assert_allclose(posterior.mean[place], mean, atol=1e-7)
-            np.testing.assert_allclose(
-                variances[place], np.diag(directions[place] @ whole @ directions[place].T)
-            )
+            np.testing.assert_allclose(variances[place], np.diag(directions[place] @ whole @ directions[place].T))
             u, widened = mean - points[:, np.isnan(probes[row])], np.eye(len(mean)) + 2 * gamma * within
             expected = -gamma * np.diag(u @ np.linalg.solve(widened, u.T)) - np.linalg.slogdet(widened)[1] / 2
             np.testing.assert_allclose(gains[place] - gamma * (u**2).sum(axis=1), expected, atol=1e-7)
@@ -66,3 +62,10 @@ def test_completing_training_rows_beats_the_column_means(n, d):
     holed = np.where(rng.random(X.shape) < 0.3, np.nan, X)
     by_means = np.where(np.isnan(holed), np.nanmean(holed, axis=0), X)
     assert np.linalg.norm(complete(holed) - X) < 0.6 * np.linalg.norm(by_means - X)
+
+
+def test_merging_the_classes_adds_the_covariance_of_their_means():
+    X, y = make_people((9,), people=3)
+    model = Gaussian.fit(X[4:].cumsum(axis=1), y[4:])
+    between = np.cov(model.centres.T, aweights=model.priors, bias=True)
+    np.testing.assert_allclose(model.merged.covariance(), model.covariance() + between, atol=1e-9)

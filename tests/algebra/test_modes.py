@@ -24,9 +24,7 @@ def test_projection_agrees_with_tensorly_and_does_not_wrap_bytes(shape, seed):
     np.testing.assert_allclose(project(X, factors, np.dtype(float)), expected, atol=1e-8)
 
 
-@given(
-    shapes, st.sampled_from(["identity", "diagonal", "sparse", "dense"]), st.booleans(), st.integers(0, 99)
-)
+@given(shapes, st.sampled_from(["identity", "diagonal", "sparse", "dense"]), st.booleans(), st.integers(0, 99))
 def test_scatter_is_the_double_sum_in_blocks_of_any_size(shape, kind, tiny_blocks, seed):
     rng, n = np.random.default_rng(seed), 40
     X, mode = rng.normal(size=(n, *shape)), seed % len(shape)
@@ -36,7 +34,7 @@ def test_scatter_is_the_double_sum_in_blocks_of_any_size(shape, kind, tiny_block
     weights = {"identity": None, "diagonal": G.diagonal()}.get(kind, sparse.csr_array(G))
     with pytest.MonkeyPatch.context() as patch:
         if tiny_blocks:
-            patch.setattr(scatter_module, "BLOCK_BYTES", 1)
+            patch.setattr(scatter_module, "CACHE_BYTES", 1)
         ours = Scatter(X, X.mean(axis=0)[None], weights=weights).matrix(mode, factors)
     np.testing.assert_allclose(ours, literal.scatter(X, G, factors, mode), atol=1e-7)
 
@@ -47,9 +45,7 @@ def test_class_statistics_of_shuffled_uneven_classes_over_many_blocks():
         rng.integers(0, 256, (90, 30_000), dtype=np.uint8),
         rng.permutation(np.repeat(range(4), [1, 60, 9, 20])),
     )
-    np.testing.assert_allclose(
-        class_means(X, codes), [X[codes == c].mean(axis=0) for c in range(4)], rtol=1e-6
-    )
+    np.testing.assert_allclose(class_means(X, codes), [X[codes == c].mean(axis=0) for c in range(4)], rtol=1e-6)
     np.testing.assert_allclose(class_contrasts(codes) @ X, between_class_rows(X, codes), atol=1e-3)
 
 

@@ -12,13 +12,7 @@ GROUPS = np.arange(30) % 3
 
 @pytest.mark.parametrize(
     "protocol",
-    [
-        RandomPerClass(3, 30),
-        FirstPerClass(2),
-        LeaveOneImageOut(),
-        HoldOutCondition(),
-        HoldOutCondition(train_on=[0]),
-    ],
+    [RandomPerClass(3, 30), FirstPerClass(2), LeaveOneImageOut(), HoldOutCondition(), HoldOutCondition(train_on=[0])],
 )
 def test_copies_never_stand_on_both_sides_and_scikit_learn_takes_the_splitter(protocol):
     copied = X.copy()
@@ -44,8 +38,7 @@ def test_first_and_held_out_rows():
     assert next(FirstPerClass(1).split(X, Y))[0].tolist() == [0, 6, 12, 18, 24]
     groups = np.array(["b", "a", None, "c"], object)
     splits = [
-        (train.tolist(), test.tolist())
-        for train, test in HoldOutCondition(train_on=["b"]).split(X[:4], None, groups)
+        (train.tolist(), test.tolist()) for train, test in HoldOutCondition(train_on=["b"]).split(X[:4], None, groups)
     ]
     assert splits == [([0], [1]), ([0], [3])]
 

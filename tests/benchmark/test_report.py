@@ -26,9 +26,7 @@ def results(tmp_path_factory):
 
 def test_the_page_is_self_contained_and_every_figure_stands_beside_it(results):
     page = (results.folder / "report.html").read_text("utf-8")
-    assert [source[:22] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == [
-        "data:image/png;base64,"
-    ] * 8
+    assert [source[:22] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:image/png;base64,"] * 8
     assert [len(list(results.folder.glob(f"figures/*.{kind}"))) for kind in ("png", "pdf")] == [8, 8]
     record = json.loads((results.folder / "record.json").read_text("utf-8"))
     assert (record["data"]["checksum"], record["seed"], record["versions"]["numpy"]) == (
@@ -47,8 +45,7 @@ def test_names_stay_text_in_every_output(results):
     assert all(f"&lt;{tag}&gt;" in page for tag in "bius")
     assert all(text in markdown for text in (r"| \<b\> |", r"| a\_b% |", r"| \_\$\\x\$\| |"))
     assert all(
-        text in latex
-        for text in (r"\textless{}b\textgreater{} &", r"a\_b\% &", r"\_\$\textbackslash{}x\$\textbar{} &")
+        text in latex for text in (r"\textless{}b\textgreater{} &", r"a\_b\% &", r"\_\$\textbackslash{}x\$\textbar{} &")
     )
     table = pd.read_csv(results.folder / "results.csv")
     assert list(table)[:6] == ["dataset", "method", "train_per_class", "split", "n_components", "accuracy"]
@@ -62,9 +59,7 @@ def test_plots_draw_the_measured_values_on_given_axes(results):
     np.testing.assert_allclose([line.get_ydata()[0] for line in axes[0].lines], 100 * table.accuracy)
     assert len(axes[0].get_legend().get_texts()) == 6
     benchmark.plot_dimension(results, 2, ax=axes[1])
-    np.testing.assert_allclose(
-        [max(line.get_ydata()) for line in axes[1].lines], 100 * table.best_on_test[1:]
-    )
+    np.testing.assert_allclose([max(line.get_ydata()) for line in axes[1].lines], 100 * table.best_on_test[1:])
 
 
 def test_a_full_disk_leaves_the_earlier_report_whole(results, monkeypatch):

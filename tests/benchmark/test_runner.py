@@ -12,14 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import tensorsub as ts
 from tensorsub import benchmark
-from tensorsub.benchmark import (
-    METHODS,
-    FirstPerClass,
-    HoldOutCondition,
-    LeaveOneImageOut,
-    RandomPerClass,
-    run,
-)
+from tensorsub.benchmark import METHODS, FirstPerClass, HoldOutCondition, LeaveOneImageOut, RandomPerClass, run
 from tensorsub.benchmark.images import occlude, preprocess
 from tensorsub.benchmark.methods import split_specs
 
@@ -38,9 +31,7 @@ def flatten(X):
 def test_accuracies_are_those_of_scikit_learns_own_cross_validation(faces):
     own = make_pipeline(FunctionTransformer(flatten), PCA(7, svd_solver="full"))
     results = run(
-        faces,
-        {"dtsa": "dtsa:ranks=5x4", "own": own, "whole": make_pipeline(own, KNeighborsClassifier(1))},
-        THREE,
+        faces, {"dtsa": "dtsa:ranks=5x4", "own": own, "whole": make_pipeline(own, KNeighborsClassifier(1))}, THREE
     )
     accuracy = results.scores().groupby("method").accuracy.agg(list)
     for name, method in [
@@ -49,9 +40,7 @@ def test_accuracies_are_those_of_scikit_learns_own_cross_validation(faces):
         ("whole", own),
         ("pixels", FunctionTransformer(flatten)),
     ]:
-        expected = cross_val_score(
-            make_pipeline(method, KNeighborsClassifier(1)), faces.images, faces.labels, cv=THREE
-        )
+        expected = cross_val_score(make_pipeline(method, KNeighborsClassifier(1)), faces.images, faces.labels, cv=THREE)
         np.testing.assert_allclose(accuracy[name], expected)
     table, sweep = results.table().set_index("method"), results.sweep().query("method == 'dtsa'")
     assert table.best_on_test["dtsa"] == pytest.approx(sweep.groupby("n_components").accuracy.mean().max())
@@ -96,11 +85,9 @@ def test_every_method_runs_or_says_what_the_data_lacks(faces, kind):
     noise = np.random.default_rng(0).integers(0, 9, (40, 12, 12, *extra), dtype=np.uint8)
     data = replace(faces[:40], images=faces.images[:40].reshape(40, 12, 12, *[1] * len(extra)) + noise)
     results = run(data, list(METHODS), FirstPerClass(5))
-    lacking = {
-        "grey": {"cid", "ftcs", "fdcta"},
-        "colour": {"fdcta"},
-        "clips": {"cid", "ftcs", "gabor", "recognizer"},
-    }[kind]
+    lacking = {"grey": {"cid", "ftcs", "fdcta"}, "colour": {"fdcta"}, "clips": {"cid", "ftcs", "gabor", "recognizer"}}[
+        kind
+    ]
     assert set(results.errors) == lacking
     assert all(re.search("It needs|shape", error) for error in results.errors.values())
     assert results.table().accuracy.min() > 0.5
@@ -116,9 +103,7 @@ def test_a_set_without_conditions_is_pointed_out(orl):
 )
 @pytest.mark.parametrize("classifier", ["nn", "svm"])
 def test_the_whole_pipeline_under_loss(faces, classifier, options):
-    results = run(
-        faces, ["tdcs"], THREE, classifier=classifier, missing=[0, 0.5, 1], occlusions=["eyes"], **options
-    )
+    results = run(faces, ["tdcs"], THREE, classifier=classifier, missing=[0, 0.5, 1], occlusions=["eyes"], **options)
     by_level = results.losses().query("method == 'tdcs'").groupby("level", sort=False).accuracy.mean()
     assert not results.errors
     assert by_level[0] == pytest.approx(results.table().accuracy.iloc[-1])
@@ -131,10 +116,7 @@ def test_preprocessing_and_occlusion(faces):
     np.testing.assert_allclose(np.linalg.norm(preprocess(faces.images, "unit"), axis=(1, 2)), 1, rtol=1e-5)
     assert np.abs(np.median(preprocess(faces.images, "equalize"), axis=(1, 2)) - 128).max() < 6
     rng = np.random.default_rng(0)
-    assert (
-        np.isnan(occlude(faces.images, "lower-half", rng)).all(axis=(0, 2)).tolist()
-        == [False] * 6 + [True] * 6
-    )
+    assert np.isnan(occlude(faces.images, "lower-half", rng)).all(axis=(0, 2)).tolist() == [False] * 6 + [True] * 6
     blocks = np.isnan(preprocess(occlude(faces.images, "random-block", rng), "equalize"))
     assert set(blocks.sum(axis=(1, 2))) == {49}
     assert len(np.unique(blocks, axis=0)) > 20
@@ -154,3 +136,10 @@ def test_specs():
     ]:
         with pytest.raises(ValueError, match=message):
             benchmark.make_method(spec)
+
+
+def test_an_estimator_that_takes_rows_gets_the_images_flattened(faces):
+    table = run(
+        faces, ["sklearn.decomposition:PCA:n_components=7", "eigenfaces:n_components=7", KNeighborsClassifier(1)], THREE
+    ).table()
+    assert table.accuracy[2] == table.accuracy[3] != table.accuracy[4] == table.accuracy[0]

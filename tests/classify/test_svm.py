@@ -51,9 +51,7 @@ def brute_force(margins, sides):
     return threshold, error
 
 
-@given(
-    st.lists(st.tuples(st.integers(-6, 6), st.sampled_from([-1, 0, 1])), min_size=1).filter(lambda p: p[0][1])
-)
+@given(st.lists(st.tuples(st.integers(-6, 6), st.sampled_from([-1, 0, 1])), min_size=1).filter(lambda p: p[0][1]))
 def test_thresholds_match_a_brute_force_search_with_ties_and_padding(points):
     margins, sides = np.array(points).T
     margins = margins + 0.3
@@ -89,11 +87,9 @@ def test_the_conditional_score_is_the_expectation_under_the_dense_gaussian(kerne
     X = X.cumsum(axis=1)
     model = ts.MissingFeatureSVC(kernel, "conditional").fit(X, y)
     peer, scale = peer_of(model, X, y)
-    C, m = model.gaussian_.covariance(), np.array([1, 0, 1, 1, 0], bool)
+    C, m = model.mixture_.merged.covariance(), np.array([1, 0, 1, 1, 0], bool)
     gain = C[np.ix_(m, ~m)] @ np.linalg.inv(C[np.ix_(~m, ~m)])
-    noise = np.random.default_rng(0).multivariate_normal(
-        [0, 0, 0], C[np.ix_(m, m)] - gain @ C[np.ix_(~m, m)], 5000
-    )
+    noise = np.random.default_rng(0).multivariate_normal([0, 0, 0], C[np.ix_(m, m)] - gain @ C[np.ix_(~m, m)], 5000)
     for probe in X[::16]:
         draws = np.tile(scale(probe), (10_000, 1))
         draws[:, m] = gain @ scale(probe)[~m] + np.vstack([noise, -noise])
@@ -122,10 +118,7 @@ def test_the_default_is_within_a_point_of_the_best_strategy(kernel, features, pe
     probes = np.where(masks[np.arange(len(y)) // 8 % 40], np.nan, X)[~train]
     model = ts.MissingFeatureSVC(kernel).fit(X[train], y[train])
     default = model.score(probes, y[~train])
-    assert (
-        default
-        >= max(model.set_params(strategy=other).score(probes, y[~train]) for other in STRATEGIES) - 0.01
-    )
+    assert default >= max(model.set_params(strategy=other).score(probes, y[~train]) for other in STRATEGIES) - 0.01
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])

@@ -41,9 +41,7 @@ def test_a_killed_run_resumes_but_edited_code_is_run_again(tmp_path, monkeypatch
     assert bench("resumed") == (-9, 3)
     assert bench("resumed") == (0, 5)
     assert bench("straight") == (0, 9)
-    resumed, straight = (
-        pd.read_csv(f"{folder}/results.csv").accuracy.tolist() for folder in ("resumed", "straight")
-    )
+    resumed, straight = (pd.read_csv(f"{folder}/results.csv").accuracy.tolist() for folder in ("resumed", "straight"))
     assert resumed == straight
 
     (tmp_path / "helper.py").write_text("STEP = 8")
@@ -65,11 +63,7 @@ def test_a_failing_method_is_reported_and_the_others_finish(cli, tmp_path):
 def test_someone_elses_results_are_left_alone(cli, tmp_path):
     (tmp_path / "results.csv").write_text("mine")
     result = cli(*SMALL, "--out", ".")
-    assert (result.status, "--overwrite" in result.err, (tmp_path / "results.csv").read_text()) == (
-        1,
-        True,
-        "mine",
-    )
+    assert (result.status, "--overwrite" in result.err, (tmp_path / "results.csv").read_text()) == (1, True, "mine")
 
 
 @pytest.mark.parametrize(
@@ -100,25 +94,10 @@ def test_bad_options_get_one_message_and_write_nothing(cli, tmp_path, arguments,
 
 def test_holding_out_yalebs_light_subsets(cli, real_data):
     result = cli(
-        "bench",
-        "yaleb",
-        "--size",
-        "12",
-        "--hold-out",
-        "subset",
-        "--train-on",
-        "1",
-        "--methods",
-        "pixels",
-        "--out",
-        ".",
+        "bench", "yaleb", "--size", "12", "--hold-out", "subset", "--train-on", "1", "--methods", "pixels", "--out", "."
     )
     rows = pd.read_csv("results.csv").query("method == 'pixels'")
-    assert (result.status, rows.held_out.tolist(), rows.n_test.tolist()) == (
-        0,
-        [2, 3, 4, 5],
-        [456, 455, 526, 714],
-    )
+    assert (result.status, rows.held_out.tolist(), rows.n_test.tolist()) == (0, [2, 3, 4, 5], [456, 455, 526, 714])
 
 
 def test_methods_are_listed(cli):

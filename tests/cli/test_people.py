@@ -17,8 +17,7 @@ def photos(orl, tmp_path, monkeypatch):
     for person, name in [(1, "Zoë"), (4, "bob"), (7, "cy"), (12, "di")]:
         for shot in range(4):
             save_image(
-                tmp_path / ("photos" if person < 5 else "later") / name / f"{shot}.png",
-                orl.images[10 * person + shot],
+                tmp_path / ("photos" if person < 5 else "later") / name / f"{shot}.png", orl.images[10 * person + shot]
             )
     party = np.hstack([np.pad(orl.images[row], 40, "edge") for row in (45, 75, 15)]).repeat(3, 0).repeat(3, 1)
     exif = Image.Exif()

@@ -79,9 +79,7 @@ def site(tmp_path, monkeypatch):
     """A server on loopback with small stand-ins for two sets, and an empty data folder."""
     served = tmp_path / "served"
     for number in range(4):
-        save_image(
-            tmp_path / "georgia_tech" / "x" / f"s0{number}_01.jpg", np.full((4, 4), 9 * number, np.uint8)
-        )
+        save_image(tmp_path / "georgia_tech" / "x" / f"s0{number}_01.jpg", np.full((4, 4), 9 * number, np.uint8))
     shutil.make_archive(served / "GTdb_crop", "zip", tmp_path / "georgia_tech")
     (tmp_path / "cai" / "2Train").mkdir(parents=True)
     savemat(tmp_path / "cai" / "ORL_32x32.mat", {"fea": np.eye(4, dtype=np.uint8), "gnd": [1, 1, 2, 2]})

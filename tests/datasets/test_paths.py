@@ -19,14 +19,7 @@ IMAGES = np.random.default_rng(0).integers(0, 256, (4, 6, 5), dtype=np.uint8)
 def write_people(root):
     for image, name in zip(IMAGES, ["Zoe\u0308/2.png", "Zoe\u0308/10.PNG", "s2/x", "s10/a.pgm"], strict=True):
         save_image(root / "wrap" / name, image, format="PPM" if name.endswith("pgm") else "PNG")
-    for litter in [
-        ".DS_Store",
-        "README",
-        "wrap/Readme.txt",
-        "wrap/s2/Thumbs.db",
-        "wrap/s2/._x",
-        "__MACOSX/wrap/a.png",
-    ]:
+    for litter in [".DS_Store", "README", "wrap/Readme.txt", "wrap/s2/Thumbs.db", "wrap/s2/._x", "__MACOSX/wrap/a.png"]:
         (root / litter).parent.mkdir(parents=True, exist_ok=True)
         (root / litter).write_bytes(b"\0\xff litter")
     return root
@@ -63,10 +56,7 @@ def test_zips_with_unflagged_names_and_backslashes(tmp_path, encoding):
         ("s01_01.jpg s01_02.JPG s02_01.jpg", "s01 s01 s02"),
         ("subject01.gif subject01.glasses subject02.sad", "subject01 subject01 subject02"),
         ("Ann_Lee_0001.jpg Ann_Lee_0002.jpg Ann_Roy_0001.jpg", "Ann_Lee Ann_Lee Ann_Roy"),
-        (
-            "anna1.jpg Anna-2.png anna(3).jpg anna.jpg anna_copy.jpg bob_2020-01-31.jpg",
-            "anna anna anna anna anna bob",
-        ),
+        ("anna1.jpg Anna-2.png anna(3).jpg anna.jpg anna_copy.jpg bob_2020-01-31.jpg", "anna anna anna anna anna bob"),
         ("1_1.jpg 1_2.jpg 12_1.jpg", "1 1 12"),
         ("person_1_1.jpg person_1_2.jpg person_2_1.jpg", "person_1 person_1 person_2"),
         ("anna_smile.jpg anna_sad.jpg bob_smile.jpg bob_sad.jpg", "anna anna bob bob"),
@@ -124,9 +114,7 @@ def test_linked_folders_are_followed_but_not_in_circles(tmp_path):
 @pytest.mark.parametrize("scale", [np.uint8(1), 1.0, 1 / 255])
 @pytest.mark.parametrize("labels", [[[1.0], [1], [2], [7]], np.array(["a", "a", "bb", "c"], object)])
 def test_a_matlab_file_holds_column_major_rows(tmp_path, scale, labels):
-    savemat(
-        tmp_path / "a.mat", {"fea": np.array([image.ravel("F") for image in IMAGES]) * scale, "gnd": labels}
-    )
+    savemat(tmp_path / "a.mat", {"fea": np.array([image.ravel("F") for image in IMAGES]) * scale, "gnd": labels})
     faces = load(tmp_path / "a.mat", (6, 5))
     np.testing.assert_array_equal(faces.images, IMAGES)
     assert faces.labels.tolist() == np.ravel(labels).tolist()
@@ -149,13 +137,14 @@ def test_what_cannot_be_loaded_says_why(tmp_path):
 @pytest.fixture(scope="module")
 def packed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packed")
-    for kind in ("zip", "gztar"):
+    for kind in ("zip", "gztar", "tar"):
         shutil.make_archive(folder / "a", kind, write_people(folder / "photos"))
+    (folder / "a.tar.Z").write_bytes(ncompress.compress((folder / "a.tar").read_bytes()))
     savemat(folder / "a.mat", {"fea": IMAGES[:, :5].reshape(4, -1), "gnd": [1, 1, 2, 2]}, do_compression=True)
     return folder
 
 
-@pytest.mark.parametrize("name", ["a.zip", "a.tar.gz", "a.mat"])
+@pytest.mark.parametrize("name", ["a.zip", "a.tar.gz", "a.tar.Z", "a.mat"])
 def test_what_unpacks_past_the_limit_is_refused(packed, monkeypatch, name):
     for module in (sources, matlab):
         monkeypatch.setattr(module, "MAX_UNPACKED_BYTES", 100)

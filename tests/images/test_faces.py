@@ -12,9 +12,9 @@ def test_several_faces_are_found_left_to_right_in_a_twelve_megapixel_photo(orl):
     photo = np.full((3000, 4000, 3), 60, np.uint8)
     places = [(300, 1500, 9), (1900, 200, 3), (2800, 1800, 6)]
     for row, (x, y, zoom) in enumerate(places):
-        photo[y : y + 112 * zoom, x : x + 92 * zoom] = cv2.resize(
-            orl.images[40 * row], None, fx=zoom, fy=zoom
-        )[..., None]
+        photo[y : y + 112 * zoom, x : x + 92 * zoom] = cv2.resize(orl.images[40 * row], None, fx=zoom, fy=zoom)[
+            ..., None
+        ]
     found = find_faces(photo)
     assert len(found) == 3
     for face, (x, y, zoom) in zip(found, places, strict=True):
@@ -27,10 +27,7 @@ def test_several_faces_are_found_left_to_right_in_a_twelve_megapixel_photo(orl):
 def test_a_leaning_face_is_turned_upright(orl, lean):
     photo = np.pad(orl.images[40], 60, "edge")
     turned = cv2.warpAffine(
-        photo,
-        cv2.getRotationMatrix2D((106, 120), lean, 1),
-        photo.shape[::-1],
-        borderMode=cv2.BORDER_REPLICATE,
+        photo, cv2.getRotationMatrix2D((106, 120), lean, 1), photo.shape[::-1], borderMode=cv2.BORDER_REPLICATE
     )
     (upright,), (levelled,) = find_faces(photo), find_faces(turned)
     x, y, width, height = levelled.box
@@ -39,9 +36,7 @@ def test_a_leaning_face_is_turned_upright(orl, lean):
 
 
 def test_tight_and_tiny_crops_are_faces_too(orl):
-    crops = [
-        cv2.resize(image[28:104, 10:82], (32, 32), interpolation=cv2.INTER_AREA) for image in orl.images[::40]
-    ]
+    crops = [cv2.resize(image[28:104, 10:82], (32, 32), interpolation=cv2.INTER_AREA) for image in orl.images[::40]]
     assert [len(find_faces(crop)) for crop in crops] == [1] * 10
 
 

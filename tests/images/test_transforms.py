@@ -21,16 +21,12 @@ def test_fourier_features_are_the_defining_sum_low_frequencies_first():
         np.ndindex(5, 4), key=lambda k: (min(k[0], 5 - k[0]) / 5) ** 2 + (min(k[1], 4 - k[1]) / 4) ** 2
     )
     sums = (
-        np.array(
-            [(X[0] * np.exp(-2j * np.pi * (u * rows / 5 + v * columns / 4))).sum() for u, v in by_frequency]
-        )
+        np.array([(X[0] * np.exp(-2j * np.pi * (u * rows / 5 + v * columns / 4))).sum() for u, v in by_frequency])
         / 20**0.5
     )
     np.testing.assert_allclose(ts.FourierTransform().fit_transform(X)[0], sums.real - sums.imag, atol=1e-12)
     shifted = np.roll(X, (2, 1), (1, 2))
-    np.testing.assert_allclose(
-        ts.FourierTransform(output="magnitude").fit_transform(shifted)[0], np.abs(sums)
-    )
+    np.testing.assert_allclose(ts.FourierTransform(output="magnitude").fit_transform(shifted)[0], np.abs(sums))
 
 
 @pytest.mark.parametrize("kind", [ts.WaveletTransform, ts.FourierTransform])
@@ -50,8 +46,7 @@ def test_gabor_tensors_match_filtering_with_whole_kernels(orl):
         envelope = np.exp(-(x**2 + y**2) / (2 * sigma**2))
         envelope /= envelope.sum()
         down, across = (
-            np.exp(2j * np.pi * along / wavelengths[scale])
-            for along in (y * np.sin(angle), x * np.cos(angle))
+            np.exp(2j * np.pi * along / wavelengths[scale]) for along in (y * np.sin(angle), x * np.cos(angle))
         )
         fast, slow = (down, across) if turn in (2, 3, 4) else (across, down)
         kernel = envelope * slow * (fast - (envelope * fast).sum())
@@ -63,9 +58,7 @@ def test_gabor_tensors_match_filtering_with_whole_kernels(orl):
     pool = np.exp(-((y - (4.5 * 1.9 - 0.5)) ** 2 + (x - 6.5) ** 2) / (2 * 0.9**2))
     ours = ts.GaborTensor(wavelengths, 6).fit_transform(image[None])
     assert ours.shape == (1, 10, 8, 12)
-    np.testing.assert_allclose(
-        ours[0, 4, 3], (magnitudes * pool).sum(axis=(2, 3)).ravel() / pool.sum(), rtol=1e-3
-    )
+    np.testing.assert_allclose(ours[0, 4, 3], (magnitudes * pool).sum(axis=(2, 3)).ravel() / pool.sum(), rtol=1e-3)
 
 
 def test_gabor_tensors_mirror_ignore_scale_and_mark_hidden_cells():

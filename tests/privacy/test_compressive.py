@@ -64,9 +64,7 @@ def test_kernel_duca_solves_the_stated_problem_on_the_learned_mixture():
     kernels = [centring @ K @ centring for K in (scaled @ scaled.T, rbf_kernel(scaled, gamma=2))]
 
     def solve(K):
-        right = (
-            K @ K + between(K, private) + 0.1 * np.trace(K) / 40 * K + 1e-13 * np.trace(K) ** 2 * np.eye(40)
-        )
+        right = K @ K + between(K, private) + 0.1 * np.trace(K) / 40 * K + 1e-13 * np.trace(K) ** 2 * np.eye(40)
         values, vectors = scipy.linalg.eigh(between(K, y) - 10 * between(K, private), right)
         return values[-3:].sum(), K @ vectors[:, :-4:-1] * 40**0.5
 
@@ -74,9 +72,7 @@ def test_kernel_duca_solves_the_stated_problem_on_the_learned_mixture():
     model = ts.KernelDUCA(kernels=["linear", 2]).fit(X, y, private)
     np.testing.assert_allclose(model.kernel_weights_, weights / weights.sum(), atol=1e-6)
     assert_same_columns(
-        model.transform(X),
-        solve(sum(w * K / np.trace(K) for w, K in zip(weights, kernels, strict=True)))[1],
-        1e-4,
+        model.transform(X), solve(sum(w * K / np.trace(K) for w, K in zip(weights, kernels, strict=True)))[1], 1e-4
     )
 
 
@@ -90,9 +86,7 @@ def test_the_filter_keeps_the_better_half_by_the_stated_score():
     X, y, private = two_labelings(8)
     total = X.var(axis=0) * len(X)
     scores = np.diag(between(X, y) - 2 * between(X, private)) / (total + 0.01 * total.mean())
-    np.testing.assert_array_equal(
-        ts.DUCAFilter(beta=2).fit(X, y, private).transform(X), X[:, np.argsort(-scores)[:4]]
-    )
+    np.testing.assert_array_equal(ts.DUCAFilter(beta=2).fit(X, y, private).transform(X), X[:, np.argsort(-scores)[:4]])
 
 
 @pytest.mark.parametrize("kind", [ts.DUCA, ts.KernelDUCA])

@@ -8,10 +8,7 @@ network = pytest.importorskip("tensorsub.privacy.network")
 
 
 def test_the_penalties_are_the_stated_sums():
-    U, maps = (
-        torch.randn(5, 5, generator=torch.Generator().manual_seed(0)),
-        torch.arange(24.0).reshape(1, 2, 3, 4),
-    )
+    U, maps = (torch.randn(5, 5, generator=torch.Generator().manual_seed(0)), torch.arange(24.0).reshape(1, 2, 3, 4))
     expected = sum(line.abs().sum() - line.square().sum().sqrt() for line in [*U, *U.T]) / 25
     assert network.permutation_penalty(U) == pytest.approx(expected)
     assert network.permutation_penalty(torch.eye(4)[[2, 0, 3, 1]]) == 0
@@ -20,10 +17,7 @@ def test_the_penalties_are_the_stated_sums():
 
 @pytest.mark.parametrize("per_block", [False, True])
 def test_a_block_feeds_the_place_that_the_mixing_matrix_sends_it_to(per_block):
-    layer, images = (
-        network.Adaptation(3, (2, 3), 4, per_block).eval(),
-        torch.zeros(2, 3, 8, 12, dtype=torch.uint8),
-    )
+    layer, images = (network.Adaptation(3, (2, 3), 4, per_block).eval(), torch.zeros(2, 3, 8, 12, dtype=torch.uint8))
     images[1, :, :4, 4:8] = 200
     expected = np.zeros((8, 12), bool)
     expected[np.s_[4:, :4] if per_block else np.s_[:4, 4:8]] = True
@@ -38,8 +32,6 @@ def test_a_block_feeds_the_place_that_the_mixing_matrix_sends_it_to(per_block):
 def test_it_learns_scrambled_faces_of_an_odd_size_and_leaves_torchs_seed_alone(adaptation):
     faces, state = ts.datasets.load("orl", (18, 15))[:50], torch.get_rng_state()
     X = ts.ELE(ts.Key(bytes(32))).transform(faces.images)
-    model = ts.AdaptationNetClassifier(adaptation, width=8, epochs=25, batch_size=12).fit(
-        X[::2], faces.labels[::2]
-    )
+    model = ts.AdaptationNetClassifier(adaptation, width=8, epochs=25, batch_size=12).fit(X[::2], faces.labels[::2])
     assert model.score(X[1::2], faces.labels[1::2]) > 0.4  # chance is 0.2
     assert torch.equal(torch.get_rng_state(), state)

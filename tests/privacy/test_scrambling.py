@@ -54,13 +54,10 @@ def test_ele_is_the_documented_expansion_done_block_by_block():
 
 
 @pytest.mark.parametrize(
-    ("scheme", "digest"),
-    [(ts.LE, "a942af866af75fb9"), (ts.EtC, "85df193a7b4e7fa7"), (ts.ELE, "a2ce658b91ce6a7f")],
+    ("scheme", "digest"), [(ts.LE, "a942af866af75fb9"), (ts.EtC, "85df193a7b4e7fa7"), (ts.ELE, "a2ce658b91ce6a7f")]
 )
 def test_key_expansion_never_changes(scheme, digest):
-    image = (
-        (np.arange(263 * 270 * 3) % 251).astype(np.uint8).reshape(1, 263, 270, 3)
-    )  # edges, and two streams
+    image = (np.arange(263 * 270 * 3) % 251).astype(np.uint8).reshape(1, 263, 270, 3)  # edges, and two streams
     assert hashlib.sha256(scheme(KEY).transform(image)).hexdigest()[:16] == digest
 
 
@@ -71,13 +68,9 @@ def test_the_feature_rotation_never_changes():
 def test_le_treats_all_blocks_alike_and_etc_only_moves_and_negates_bytes():
     block = np.random.default_rng(0).integers(0, 128, (1, 4, 4, 3), dtype=np.uint8)
     tiled = np.tile(block, (1, 3, 3, 1))
-    np.testing.assert_array_equal(
-        ts.LE(KEY).transform(tiled), np.tile(ts.LE(KEY).transform(block), (1, 3, 3, 1))
-    )
+    np.testing.assert_array_equal(ts.LE(KEY).transform(tiled), np.tile(ts.LE(KEY).transform(block), (1, 3, 3, 1)))
     turned = ts.EtC(KEY).transform(tiled)[0].reshape(3, 4, 3, 4, 3).swapaxes(1, 2).reshape(9, 4, 4, 3)
-    symmetries = [
-        np.rot90(side, k) for side in (np.sort(block[0]), np.sort(block[0])[::-1]) for k in range(4)
-    ]
+    symmetries = [np.rot90(side, k) for side in (np.sort(block[0]), np.sort(block[0])[::-1]) for k in range(4)]
     assert all(any((np.sort(np.minimum(b, 255 - b)) == s).all() for s in symmetries) for b in turned)
     assert len({b.tobytes() for b in turned}) > 5
 
@@ -103,8 +96,7 @@ def test_on_nibbles_ele_is_invisible_to_a_vector_method(orl):
     X, y = orl.images[:100, ::4, ::4], orl.labels[:100]
     tail = [ts.Nibbles(), ts.Eigenfaces(), ts.NearestNeighborClassifier()]
     clear, scrambled = (
-        make_pipeline(*head, *tail).fit(X[::2], y[::2]).decision_function(X[1::2])
-        for head in ([], [ts.ELE(KEY)])
+        make_pipeline(*head, *tail).fit(X[::2], y[::2]).decision_function(X[1::2]) for head in ([], [ts.ELE(KEY)])
     )
     np.testing.assert_allclose(scrambled, clear, rtol=1e-4)
 
@@ -117,9 +109,7 @@ def test_feature_ele_evens_out_variances_keeps_distances_and_fills_nan_first():
     assert set(np.unique(nibbles)) == set(range(16))
     assert nibbles.std(axis=0).max() < 5 * nibbles.std(axis=0).min()
     np.testing.assert_allclose(
-        np.linalg.norm(nibbles - nibbles[::-1], axis=1) * stage.step_,
-        np.linalg.norm(X - X[::-1], axis=1),
-        rtol=0.15,
+        np.linalg.norm(nibbles - nibbles[::-1], axis=1) * stage.step_, np.linalg.norm(X - X[::-1], axis=1), rtol=0.15
     )
     assert (ts.FeatureELE(ts.Key(bytes(32))).fit_transform(X) == nibbles).mean() < 0.2
     X[:, -1] = np.nan
@@ -143,12 +133,7 @@ def test_a_key_never_shows():
     assert r"\x01\x02" not in shown
 
 
-VERSION_1 = {
-    "format": "tensorsub key",
-    "version": 1,
-    "secret": bytes(range(32)).hex(),
-    "check": "bc36e8c449ef31cc",
-}
+VERSION_1 = {"format": "tensorsub key", "version": 1, "secret": bytes(range(32)).hex(), "check": "bc36e8c449ef31cc"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

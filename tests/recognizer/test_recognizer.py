@@ -45,11 +45,7 @@ def test_hidden_pixels_in_probes_and_in_training(orl, crowd):
 
 @pytest.mark.parametrize("people", [1, 3, 20])
 def test_what_is_no_face_gets_no_name(orl, crowd, people):
-    model = (
-        crowd
-        if people == 20
-        else ts.FaceRecognizer().fit(orl.images[: 10 * people], orl.labels[: 10 * people])
-    )
+    model = crowd if people == 20 else ts.FaceRecognizer().fit(orl.images[: 10 * people], orl.labels[: 10 * people])
     rng, ramp = np.random.default_rng(0), np.tile(np.arange(64), (64, 1))
     blobs = [cv2.resize(rng.random((n, n)), (64, 64), interpolation=cv2.INTER_CUBIC) for n in range(3, 64)]
     others = [0 * ramp, 0 * ramp + 255, ramp, ramp.T, ramp // 8 % 2, np.full((64, 64), np.nan), *blobs]
@@ -93,10 +89,7 @@ def test_colour_is_used_when_every_photo_has_it(orl):
 @pytest.mark.parametrize("privacy", [None, ts.FeatureELE(ts.Key(bytes(32))), ts.DUCAFilter()])
 def test_it_cross_validates_with_any_privacy_stage(orl, privacy):
     assert (
-        cross_val_score(
-            ts.FaceRecognizer(None, privacy=privacy), orl.images[:40], orl.labels[:40], cv=2
-        ).mean()
-        > 0.9
+        cross_val_score(ts.FaceRecognizer(None, privacy=privacy), orl.images[:40], orl.labels[:40], cv=2).mean() > 0.9
     )
 
 

@@ -44,9 +44,7 @@ def test_a_protected_file_shows_neither_names_nor_templates_nor_key(saved):
     assert bytes(range(32)) not in data
     assert bytes(range(32)).hex().encode() not in data
     attempts = (
-        [(None, "give its key"), (ts.Key.generate(), "not saved with this key")]
-        if key
-        else [(KEY, "takes no key")]
+        [(None, "give its key"), (ts.Key.generate(), "not saved with this key")] if key else [(KEY, "takes no key")]
     )
     for other, message in attempts:
         with pytest.raises(ValueError, match=message):
@@ -65,15 +63,13 @@ def test_a_damaged_file_gives_an_error_or_the_same_model(saved, how):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"),
-    [({"version": 2}, "Upgrade"), ({"format": "x"}, "is not a"), ({"labels": [1]}, "damaged")],
+    ("change", "message"), [({"version": 2}, "Upgrade"), ({"format": "x"}, "is not a"), ({"labels": [1]}, "damaged")]
 )
 def test_newer_foreign_and_inconsistent_files(tmp_path, change, message):
     with zipfile.ZipFile(STORED / "v1.model") as old, zipfile.ZipFile(tmp_path / "a.model", "w") as new:
         for name in old.namelist():
             new.writestr(
-                name,
-                json.dumps(json.loads(old.read(name)) | change) if name == "header.json" else old.read(name),
+                name, json.dumps(json.loads(old.read(name)) | change) if name == "header.json" else old.read(name)
             )
     with pytest.raises(ValueError, match=rf"a\.model .*{message}"):
         ts.FaceRecognizer.load(tmp_path / "a.model")

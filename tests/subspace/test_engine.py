@@ -14,9 +14,7 @@ from tensorsub.subspace import criteria, rules
 @pytest.mark.parametrize("l2", [10, 0.01])
 def test_stdcs_without_a_penalty_is_tdcs(l1, l2, atol):
     X, y = make_people((8, 7, 3))
-    for sparse, dense in zip(
-        ts.STDCS(3, l1=l1, l2=l2).fit(X, y).factors_, ts.TDCS(3).fit(X, y).factors_, strict=True
-    ):
+    for sparse, dense in zip(ts.STDCS(3, l1=l1, l2=l2).fit(X, y).factors_, ts.TDCS(3).fit(X, y).factors_, strict=True):
         assert_same_columns(sparse, dense, atol)
 
 
@@ -37,9 +35,7 @@ def test_dtsa_with_one_factor_fixed_is_2d_dlpp():
 def test_msd_at_the_largest_ratio_shares_the_first_ratio_vector():
     X, y = make_people()
     pair = criteria.discriminant_locality(X, y)
-    alpha = scipy.linalg.eigvalsh(pair.spread.matrix(1, [None, None]), pair.shrink.matrix(1, [None, None]))[
-        -1
-    ]
+    alpha = scipy.linalg.eigvalsh(pair.spread.matrix(1, [None, None]), pair.shrink.matrix(1, [None, None]))[-1]
     difference, ratio = ts.TwoDDLPPMSD(1, alpha=alpha).fit(X, y), ts.TwoDDLPP(1, shrinkage=0).fit(X, y)
     assert_same_columns(difference.factors_[1], ratio.factors_[1])
 

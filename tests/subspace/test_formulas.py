@@ -36,9 +36,7 @@ TENSOR_METHODS = [
 ]
 
 
-@pytest.mark.parametrize(
-    ("method", "criterion", "rules", "shrinkage"), TENSOR_METHODS, ids=lambda v: type(v).__name__
-)
+@pytest.mark.parametrize(("method", "criterion", "rules", "shrinkage"), TENSOR_METHODS, ids=lambda v: type(v).__name__)
 def test_tensor_methods(method, criterion, rules, shrinkage):
     X, y = uneven((6, 7, 3))
     expected = literal.alternate(X, y, criterion, rules, RANKS, shrinkage=shrinkage)
@@ -67,9 +65,7 @@ VECTOR_METHODS = [
 ]
 
 
-@pytest.mark.parametrize(
-    ("method", "criterion", "rule", "shrinkage"), VECTOR_METHODS, ids=lambda v: type(v).__name__
-)
+@pytest.mark.parametrize(("method", "criterion", "rule", "shrinkage"), VECTOR_METHODS, ids=lambda v: type(v).__name__)
 def test_vector_methods(method, criterion, rule, shrinkage):
     X, y = uneven((9,))
     (expected,) = literal.alternate(X, y, criterion, [rule], [4], 1, shrinkage)
@@ -126,9 +122,7 @@ def test_sppca_is_a_pca_of_each_block():
         for columns in (slice(3), slice(3, 6))
     ]
     joined = np.hstack([PCA(2).fit_transform(block) for block in blocks])
-    assert_same_columns(
-        ts.SpPCA(grid=(2, 2), rank=2).fit_transform(X), joined[:, np.argsort(-joined.var(axis=0))]
-    )
+    assert_same_columns(ts.SpPCA(grid=(2, 2), rank=2).fit_transform(X), joined[:, np.argsort(-joined.var(axis=0))])
 
 
 def test_cid_alternates_between_fisherfaces_and_the_colour_ratio():
@@ -148,9 +142,7 @@ def test_cid_alternates_between_fisherfaces_and_the_colour_ratio():
 def test_icafaces_whiten_and_unmix_independent_sources(contrast):
     rng = np.random.default_rng(0)
     sources = np.c_[rng.laplace(size=3000), rng.uniform(size=3000), rng.exponential(size=3000)]
-    features = ts.ICAFaces(3, contrast=contrast).fit_transform(
-        (sources @ rng.normal(size=(3, 20))).reshape(-1, 5, 4)
-    )
+    features = ts.ICAFaces(3, contrast=contrast).fit_transform((sources @ rng.normal(size=(3, 20))).reshape(-1, 5, 4))
     np.testing.assert_allclose(features.T @ features / 3000, np.eye(3), atol=1e-8)
     assert (np.abs(np.corrcoef(features.T, sources.T)[:3, 3:]).max(axis=0) > 0.99).all()
 
@@ -179,9 +171,7 @@ def test_fdcta_distances_are_canonical_correlations_whatever_the_frames_order():
     assert_same_columns(model.factors_[0], rows)
     assert_same_columns(model.factors_[1], columns)
 
-    frames = np.einsum("nijt,ia,jb->nabt", X - X.mean(axis=(0, 3))[..., None], *model.factors_).reshape(
-        len(X), 12, 5
-    )
+    frames = np.einsum("nijt,ia,jb->nabt", X - X.mean(axis=(0, 3))[..., None], *model.factors_).reshape(len(X), 12, 5)
     bases = np.linalg.svd(frames)[0][..., :2]
     between, within = (
         literal.scatter(bases @ bases.mT, G, [None, np.eye(12)], 0) for G in literal.discriminant(X, y)[:2]
@@ -189,7 +179,5 @@ def test_fdcta_distances_are_canonical_correlations_whatever_the_frames_order():
     refinement = ratio(between, within + 0.4 * np.trace(within) / 12 * np.eye(12))[:, :6]
     correlations = np.cos(scipy.linalg.subspace_angles(refinement.T @ bases[0], refinement.T @ bases[1]))
     features = model.transform(X)
-    assert ((features[0] - features[1]) ** 2).sum() == pytest.approx(
-        2 * (2 - correlations @ correlations), abs=1e-6
-    )
+    assert ((features[0] - features[1]) ** 2).sum() == pytest.approx(2 * (2 - correlations @ correlations), abs=1e-6)
     np.testing.assert_allclose(model.transform(np.roll(X, 2, axis=3)), features, atol=1e-9)

@@ -43,9 +43,7 @@ def test_sptensor_sums_its_blocks_under_each_condition(grid):
 
 def test_sptensor_with_one_block_is_tensorfaces(grid):
     X, y, conditions, probes = grid
-    one, other = (
-        model.fit(X, y, conditions).class_scores(probes) for model in (ts.SpTensor(1), ts.TensorFaces())
-    )
+    one, other = (model.fit(X, y, conditions).class_scores(probes) for model in (ts.SpTensor(1), ts.TensorFaces()))
     np.testing.assert_array_equal(one, other)
 
 

@@ -1,0 +1,103 @@
+"""Sharing blocks of samples among the cores.
+
+Mode products are many small matrix products with NumPy's own single-threaded work between them, so BLAS's
+threads gain little. Giving each core its own blocks does. No more threads are used than BLAS was allowed.
+"""
+
+import math
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from tensorsub.algebra.blocks import CACHE_BYTES, row_blocks
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST_THREADS = 8
+_owner = threading.RLock()
+_local = threading.local()
+
+
+@contextmanager
+def borrowed_threads() -> Iterator[int]:
+    """Hold BLAS to one thread, and yield how many it had; 1 if another thread has borrowed them."""
+    if not _owner.acquire(blocking=False):
+        yield 1
+        return
+    outer = getattr(_local, "count", 0)
+    try:
+        _local.count = outer or min((library["num_threads"] for library in _blas().info()), default=os.cpu_count() or 1)
+        with _blas().limit(limits=1):
+            yield min(_local.count, _MOST_THREADS)
+    finally:
+        _local.count = outer
+        _owner.release()
+
+
+def sum_blocks(function: Callable[[T], Any], blocks: Iterable[T]) -> Any:
+    """Return the sum of ``function`` over the blocks."""
+    pending = list(blocks)
+    if len(pending) < 2 or getattr(_local, "is_sharing", False):
+        return sum(map(function, pending))
+    with borrowed_threads() as count:
+        stop, _local.is_sharing = threading.Event(), True
+
+        def share(first: int) -> Any:
+            return sum(function(block) for block in pending[first::count] if not stop.is_set())
+
+        futures = [_pool(os.getpid()).submit(share, first) for first in range(1, min(count, len(pending)))]
+        try:
+            return share(0) + sum(future.result() for future in futures)
+        finally:  # on Ctrl-C or an error, the other threads must not work on
+            stop.set()
+            wait(futures)
+            _local.is_sharing = False
+
+
+def map_blocks(function: Callable[[T], R], blocks: Sequence[T]) -> list[R]:
+    """Return ``function`` of each block, in order."""
+    results: list[Any] = [None] * len(blocks)
+
+    def fill(index: int) -> int:
+        results[index] = function(blocks[index])
+        return 0
+
+    sum_blocks(fill, range(len(blocks)))
+    return results
+
+
+def map_rows(
+    function: Callable[[np.ndarray], np.ndarray],
+    X: np.ndarray,
+    shape: tuple[int, ...],
+    dtype: np.dtype,
+    budget: int = CACHE_BYTES,
+) -> np.ndarray:
+    """Apply ``function``, which gives each sample the ``shape``, to blocks of ``X`` that fit in the cache."""
+    row_bytes = max(math.prod(X.shape[1:]), math.prod(shape)) * dtype.itemsize
+    if len(X) * row_bytes <= budget or len(X) == 1:
+        return function(X)
+    result = np.empty((len(X), *shape), dtype)
+
+    blocks = list(row_blocks(len(X), row_bytes, budget))
+    map_blocks(lambda rows: np.copyto(result[rows], function(X[rows])), blocks)
+    return result
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """A forked process inherits no threads, so each process has a pool of its own."""
+    return ThreadPoolExecutor(_MOST_THREADS - 1)
