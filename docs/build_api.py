@@ -30,10 +30,14 @@ def signature(name, function):
     return re.sub(r"<factory>|=mappingproxy\(.*\)", "...", f"{name}{inspect.Signature(bare)}")
 
 
+def is_method(member):
+    return inspect.isfunction(member) or inspect.ismethod(member)
+
+
 def describe(name, value, documented):
     text = f"### {name}\n\n`{signature(name, value)}`\n\n{markdown(inspect.getdoc(value))}\n"
     inherited = []
-    for method, function in inspect.getmembers(value, inspect.isroutine) if inspect.isclass(value) else []:
+    for method, function in inspect.getmembers(value, is_method) if inspect.isclass(value) else []:
         if method.startswith("_") or not str(function.__module__).startswith("tensorsub"):
             continue
         if function.__qualname__ in documented:
@@ -46,12 +50,9 @@ def describe(name, value, documented):
 
 
 def build():
-    pages, documented = (
-        [
-            "# API reference\n\nBuilt from the docstrings by `python docs/build_api.py`. Every estimator is also `tensorsub.<Name>`.\n"
-        ],
-        {},
-    )
+    pages = ["# API reference\n\nBuilt from the docstrings by `python docs/build_api.py`."]
+    pages.append("Every estimator is also `tensorsub.<Name>`.\n")
+    documented = {}
     for package in PACKAGES:
         module = import_module(f"tensorsub.{package}")
         values = {name: getattr(module, name) for name in sorted(module.__all__)}

@@ -89,7 +89,12 @@ def test_the_recognizers_errors_on_five_splits(name, size, most):
 def test_a_household_of_yale_faces_turns_strangers_away():
     photos = ts.datasets.load("yale")
     crops = np.array([ts.images.find_faces(photo)[0].crop for photo in photos.images])
-    train = np.isin(np.arange(165) % 11, [1, 2, 4, 7]) & (np.arange(165) < 33)
-    names = ts.FaceRecognizer().fit(crops[train], photos.labels[train]).identify(crops)
-    assert np.mean((names == photos.labels)[:33][~train[:33]]) >= 0.7
-    assert np.mean(names[33:] != "unknown") <= 0.05
+    named = []
+    for seed in range(10):
+        is_member = np.isin(photos.labels, np.random.default_rng(seed).permutation(np.unique(photos.labels))[:3])
+        train, test = (rows[is_member[rows]] for rows in next(RandomPerClass(4, 1, seed).split(crops, photos.labels)))
+        names = ts.FaceRecognizer().fit(crops[train], photos.labels[train]).identify(crops)
+        named.append((np.mean(names[test] == photos.labels[test]), np.mean(names[~is_member] != "unknown")))
+    members, strangers = np.mean(named, axis=0)
+    assert members >= 0.7
+    assert strangers <= 0.05

@@ -20,10 +20,8 @@ class Projection:
 
     def __init__(self, shape: Sequence[int], factors: Factors, dtype: np.dtype) -> None:
         self.shape, self.dtype = projected_shape(shape, factors), dtype
-        sizes, matrices = (
-            list(shape),
-            [None if factor is None else factor.astype(dtype, copy=False) for factor in factors],
-        )
+        sizes = list(shape)
+        matrices = [None if factor is None else factor.astype(dtype, copy=False) for factor in factors]
         if len(sizes) > 1 and sizes[-1] <= _THIN and matrices[-2] is not None:  # one product serves both modes
             thin = np.eye(sizes[-1], dtype=dtype) if matrices[-1] is None else matrices[-1]
             both = matrices[-2][:, None, :, None] * thin[:, None]

@@ -53,9 +53,7 @@ def audit(
     data: options.Data = "orl",
     privacy: Annotated[
         str,
-        Option(
-            help="After the method: ele, duca-filter, duca or kernel-duca. On the images: image-ele, image-le or image-etc."
-        ),
+        Option(help="ele, duca-filter, duca or kernel-duca on features; or image-ele, image-le or image-etc."),
     ] = "ele",
     method: Annotated[
         str | None, Option(help="The subspace before the stage.  [default: tdcs for ele, else pixels]")

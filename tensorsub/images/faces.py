@@ -47,10 +47,8 @@ class _Square:
     def cut(self, image: np.ndarray, size: int, margin: float = 0) -> np.ndarray:
         """Return the square upright at ``size`` pixels, with a margin; the photo's edges are continued."""
         reach, scale = self.side * (0.75 + 1.5 * margin), size / self.side
-        left, top = (
-            int(min(max(centre - reach, 0), limit - 1))
-            for centre, limit in zip((self.x, self.y), image.shape[1::-1], strict=True)
-        )
+        left = int(np.clip(self.x - reach, 0, image.shape[1] - 1))
+        top = int(np.clip(self.y - reach, 0, image.shape[0] - 1))
         near = image[top : max(int(self.y + reach), top) + 1, left : max(int(self.x + reach), left) + 1]
         small = resize(near, _scaled(near, min(scale, 1)))  # warping alone would alias
         zoom = np.divide(small.shape[1::-1], near.shape[1::-1])

@@ -115,7 +115,8 @@ class DCA(Compressor):
             solved = self._ridge_solve(Scatter(X, mean[None]).matrix(0, [None]), rows.T, n)
             solution = self._solve(rows @ solved, solved, n, d)
             components = solution.weights.T
-        self.mean_, self.components_ = (mean.astype(working_dtype(X)), components.astype(working_dtype(X), order="C"))
+        self.mean_ = mean.astype(working_dtype(X))
+        self.components_ = components.astype(working_dtype(X), order="C")
         self._map = AffineMap(mean, self.components_)
         return self._keep(solution)
 

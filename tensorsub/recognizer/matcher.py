@@ -79,27 +79,19 @@ class Matcher:
         cls, templates: np.ndarray, codes: np.ndarray, privacy: Any, others: tuple[np.ndarray, np.ndarray] | None
     ) -> Self:
         """Learn the people ``codes``, against the templates and numbers of ``others``, who get no score."""
-        known, n_people = templates.astype(_FLOAT), int(codes.max()) + 1
-        is_hidden = np.isnan(known)
-        known[is_hidden] = 0
-        mean = known.sum(axis=0) / np.maximum((~is_hidden).sum(axis=0), 1).astype(_FLOAT)
-        np.copyto(known, mean, where=is_hidden)
+        mean, known = _fill_hidden(templates)
         known = np.concatenate([known, mirror(known)])
         strangers = known[:0] if others is None else others[0][..., : known.shape[-1]].astype(_FLOAT)
         subspace = MPCA(RANKS, max_iter=1).fit(np.concatenate([known[:: 1 + len(known) // 2000], strangers]))
         matcher = cls(mean, [factor.astype(_FLOAT) for factor in subspace.factors_], [])
 
-        cores = matcher._reduce(known)
-        if 5 * len(known) <= _MOST_ROWS:
-            cores = _shifted(cores, _TRAINING_SHIFT)
-        if known.shape[-1] == SHAPE[-1]:  # white balance differs from one photo to the next
-            casts = np.random.default_rng(0).normal(0, _CAST, (len(cores), 2)).astype(_FLOAT)
-            cores += (casts @ matcher.factors[2][-2:])[:, None, None]
-        del known, is_hidden
-        copies = len(cores) // len(codes)
+        cores = matcher._varied(matcher._reduce(known))
+        del known  # a large gallery needs the memory
+        n_people, copies = int(codes.max()) + 1, len(cores) // len(codes)
         codes = np.tile(codes, copies)
         if others is not None:
-            cores, codes = (np.concatenate([cores, matcher._reduce(strangers)]), np.r_[codes, others[1] + n_people])
+            cores = np.concatenate([cores, matcher._reduce(strangers)])
+            codes = np.r_[codes, others[1] + n_people]
         matcher.regions = [
             Region.fit(features, codes, n_people, _RIDGE * copies, privacy) for features in matcher._parts(cores)
         ]
@@ -122,15 +114,24 @@ class Matcher:
 
     def face_likeness(self, templates: np.ndarray) -> np.ndarray:
         """Return how well each template's pattern over the cells correlates with the mean face's."""
-        mean = self.mean[..., :N_GREY]
-        seen, usual = (
-            np.nan_to_num(templates[..., :N_GREY].astype(_FLOAT)),
-            np.broadcast_to(mean, (len(templates), *mean.shape)),
-        )
         visible = ~np.isnan(templates[..., :1])
         count = np.maximum(visible.sum((1, 2), keepdims=True, dtype=_FLOAT), 1)
-        patterns = ((cells - (cells * visible).sum((1, 2), keepdims=True) / count) * visible for cells in (seen, usual))
-        return np.einsum("in,in->n", *(unit_columns(pattern.reshape(len(templates), -1).T) for pattern in patterns))
+
+        def pattern(cells: np.ndarray) -> np.ndarray:
+            shown = np.where(visible, cells[..., :N_GREY].astype(_FLOAT), 0)
+            shown -= visible * shown.sum((1, 2), keepdims=True) / count
+            return unit_columns(shown.reshape(len(templates), -1).T)
+
+        return np.einsum("in,in->n", pattern(templates), pattern(self.mean))
+
+    def _varied(self, cores: np.ndarray) -> np.ndarray:
+        """Return the training cores with shifted copies, and under the colour casts of other white balances."""
+        if 5 * len(cores) <= _MOST_ROWS:
+            cores = _shifted(cores, _TRAINING_SHIFT)
+        if self.mean.shape[-1] > N_GREY:
+            casts = np.random.default_rng(0).normal(0, _CAST, (len(cores), 2)).astype(_FLOAT)
+            cores += (casts @ self.factors[2][N_GREY:])[:, None, None]
+        return cores
 
     def _reduce(self, templates: np.ndarray) -> np.ndarray:
         return project(templates, [None, None, self.factors[2]], _FLOAT)
@@ -139,6 +140,15 @@ class Matcher:
         """Yield the flat features of the whole face, then of each patch."""
         yield project(cores, self.factors[:2], _FLOAT).reshape(len(cores), -1)
         yield from _patches(cores)
+
+
+def _fill_hidden(templates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean of the visible cells, and the templates with it in place of the hidden ones."""
+    is_hidden, filled = np.isnan(templates), templates.astype(_FLOAT)
+    filled[is_hidden] = 0
+    mean = filled.sum(axis=0) / np.maximum((~is_hidden).sum(axis=0), 1).astype(_FLOAT)
+    np.copyto(filled, mean, where=is_hidden)
+    return mean, filled
 
 
 def _patches(cells: np.ndarray) -> Iterator[np.ndarray]:

@@ -111,7 +111,8 @@ class CID(Fisherfaces):
         if X.ndim == 3 and X.shape[-1] > 4:
             raise ValueError(f"CID needs colour images, but samples of shape {X.shape[1:]} have no colour.")
         pixels = X.reshape(len(X), -1, X.shape[-1] if X.ndim > 2 else 1)
-        pair, fisher = (criteria.discriminant(pixels, codes), Fisherfaces(self.n_components, shrinkage=self.shrinkage))
+        pair = criteria.discriminant(pixels, codes)
+        fisher = Fisherfaces(self.n_components, shrinkage=self.shrinkage)
         self.colour_, self.n_iter_ = np.full(pixels.shape[2], pixels.shape[2] ** -0.5), self.max_iter
         for _ in range(self.max_iter):
             faces = fisher.fit(pixels @ self.colour_, codes).components_

@@ -55,12 +55,8 @@ class FDCTA(Subspace):
         shrinkage: float | str = "auto",
         max_iter: int = 3,
     ) -> None:
-        self.ranks, self.n_components, self.time_rank, self.refined_rank = (
-            ranks,
-            n_components,
-            time_rank,
-            refined_rank,
-        )
+        self.ranks, self.n_components = ranks, n_components
+        self.time_rank, self.refined_rank = time_rank, refined_rank
         self.shrinkage, self.max_iter = shrinkage, max_iter
 
     @borrowed_threads()

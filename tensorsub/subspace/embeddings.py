@@ -94,12 +94,8 @@ class UDP(Embedding):
         shrinkage: float | str = "auto",
         n_axes: int | None = None,
     ) -> None:
-        self.n_components, self.n_neighbors, self.shrinkage, self.n_axes = (
-            n_components,
-            n_neighbors,
-            shrinkage,
-            n_axes,
-        )
+        self.n_components, self.shrinkage, self.n_axes = n_components, shrinkage, n_axes
+        self.n_neighbors = n_neighbors
 
     def _scatters(self, X: np.ndarray, codes: Codes) -> ScatterPair:
         return criteria.nonlocality(X, codes, self.n_neighbors)

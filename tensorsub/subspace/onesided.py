@@ -69,7 +69,7 @@ class TwoDLPP(OptionalLabels, OneSided):
         shrinkage: float | str = "auto",
     ) -> None:
         super().__init__(rank, n_components)
-        self.supervised, self.n_neighbors, self.heat, self.shrinkage = (supervised, n_neighbors, heat, shrinkage)
+        self.supervised, self.n_neighbors, self.heat, self.shrinkage = supervised, n_neighbors, heat, shrinkage
 
     def _scatters(self, X: np.ndarray, codes: Codes) -> ScatterPair:
         return criteria.locality(X, codes, self.n_neighbors, self.heat)
