@@ -1,12 +1,20 @@
-"""Symmetric eigenproblems, all through NumPy: mixing in SciPy's own BLAS threads slows both down."""
+"""Symmetric eigenproblems and systems, through NumPy: mixing in SciPy's own BLAS threads slows both down."""
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 
 def top_eigen(matrix: np.ndarray, count: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Return the algebraically largest eigenvalues, falling, and their eigenvectors as columns."""
     values, vectors = np.linalg.eigh(matrix)
     return values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])
+
+
+def solve_definite(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Solve a positive definite system. Only a large one repays waking SciPy's threads for its Cholesky solver."""
+    if len(matrix) < 2500:
+        return np.linalg.solve(matrix, right)
+    return cho_solve(cho_factor(matrix.T, check_finite=False), right, check_finite=False)
 
 
 def whitener(matrix: np.ndarray) -> np.ndarray:

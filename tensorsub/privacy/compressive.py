@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from tensorsub.algebra.affine import AffineMap
 from tensorsub.algebra.blocks import require_memory, working_dtype
 from tensorsub.algebra.classes import SAME_MEANS, between_class_rows, class_contrasts
-from tensorsub.algebra.eigen import fix_signs, top_generalized
+from tensorsub.algebra.eigen import fix_signs, solve_definite, top_generalized
 from tensorsub.algebra.scatter import Scatter
 from tensorsub.algebra.span import check_variation, positive_eigen
 from tensorsub.base import TensorEstimator, encode_labels
@@ -131,7 +131,7 @@ class DCA(Compressor):
         """Solve with a scatter or a Gram matrix, which have the same trace, plus the ridge."""
         diagonal = matrix.diagonal().copy()
         np.fill_diagonal(matrix, diagonal + self.rho * diagonal.sum() / n_samples)
-        solved = np.linalg.solve(matrix, right)
+        solved = solve_definite(matrix, right)
         np.fill_diagonal(matrix, diagonal)
         return solved
 

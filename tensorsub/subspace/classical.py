@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tensorsub.algebra.blocks import require_memory
 from tensorsub.algebra.span import Span
 from tensorsub.parameters import check_number
 from tensorsub.subspace import criteria
@@ -110,12 +111,14 @@ class CID(Fisherfaces):
         check_number("max_iter", self.max_iter, 1, whole=True)
         if X.ndim == 3 and X.shape[-1] > 4:
             raise ValueError(f"CID needs colour images, but samples of shape {X.shape[1:]} have no colour.")
-        pixels = X.reshape(len(X), -1, X.shape[-1] if X.ndim > 2 else 1)
-        pair = criteria.discriminant(pixels, codes)
+        require_memory(8 * X.size, f"CID of {len(X):,} images")
+        channels = X.shape[-1] if X.ndim > 2 else 1
+        planes = np.ascontiguousarray(X.reshape(len(X), -1, channels).mT, np.float64)
+        pair = criteria.discriminant(planes, codes)
         fisher = Fisherfaces(self.n_components, shrinkage=self.shrinkage)
-        self.colour_, self.n_iter_ = np.full(pixels.shape[2], pixels.shape[2] ** -0.5), self.max_iter
+        self.colour_, self.n_iter_ = np.full(channels, channels**-0.5), self.max_iter
         for _ in range(self.max_iter):
-            faces = fisher.fit(pixels @ self.colour_, codes).components_
-            self.colour_ = Ratio()(Mode(1, 1, pair, [faces.T, None], "auto"))[:, 0]
-        faces = fisher.fit(pixels @ self.colour_, codes).components_
-        return self._keep(pair.total.centres, np.kron(faces, self.colour_), X)
+            faces = fisher.fit(self.colour_ @ planes, codes).components_
+            self.colour_ = Ratio()(Mode(0, 1, pair, [None, faces.T], "auto"))[:, 0]
+        faces = fisher.fit(self.colour_ @ planes, codes).components_
+        return self._keep(pair.total.centres[0].T, np.kron(faces, self.colour_), X)
