@@ -49,6 +49,9 @@ def subspaces():
                 "MPCA.fit", f"{orl}, ranks {ranks[0]} x {ranks[1]}, rounds {rounds}", lambda: ours.fit(X), {name: peer}
             )
 
+    tucker = {"tensorly": lambda: partial_tucker(X - X.mean(axis=0), [16, 16], [1, 2], n_iter_max=3, tol=0)}
+    yield Case("MPCA.fit", f"{orl}, ranks 16 x 16, rounds 3", lambda: ts.MPCA(tol=0).fit(X), tucker)
+
     for size in (32, 128):
         X, y = load("georgia-tech", size)
         name, ours = f"Georgia Tech, 750 x {size} x {size} x 3, float64", ts.TDCS((10, 10, 3), tol=0)

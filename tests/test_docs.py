@@ -1,0 +1,54 @@
+"""The manual's examples run, its links lead somewhere, and its reference is current."""
+
+import re
+import runpy
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import save_image
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("datasets/*.md"))]
+
+
+def examples(page):
+    return re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_examples_run(page, orl, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    for folder, row in {"photos/anna": 10, "photos/bob": 40, "photos/cy": 70, "photos/di": 90, "eve": 120}.items():
+        for shot in range(4):
+            save_image(tmp_path / folder / f"{shot}.png", orl.images[row + shot])
+    save_image(tmp_path / "party.jpg", np.hstack([np.pad(orl.images[row], 30, "edge") for row in (15, 45, 305)]))
+    names = {"__name__": "example"}
+    for language, code in examples(page):
+        if saved := re.match(r"# (\w+\.py)\n", code):
+            (tmp_path / saved[1]).write_text(code)
+        elif language == "python":
+            exec(code, names)
+        for line in code.splitlines() if language == "sh" else []:
+            if line.startswith("tensorsub "):
+                result = cli(*shlex.split(line, comments=True)[1:])
+                assert result.status == 0, (line, result.err)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_reference_is_current():
+    built = runpy.run_path(str(ROOT / "docs" / "build_api.py"))["build"]()
+    assert built == (ROOT / "docs" / "api.md").read_text("utf-8"), "run python docs/build_api.py"
+
+
+def test_ci_runs_the_readmes_test_command():
+    (command,) = [line for line in (ROOT / "README.md").read_text("utf-8").splitlines() if line.endswith("/pytest")]
+    assert command in (ROOT / ".ci" / "run").read_text().splitlines()
