@@ -13,13 +13,12 @@ from tensorsub.algebra.blocks import require_memory
 from tensorsub.algebra.threads import map_blocks
 from tensorsub.datasets.imageset import Decoded
 from tensorsub.datasets.sources import Files
-from tensorsub.images.decode import decode_image
+from tensorsub.images.decode import IMAGE_SUFFIX, decode_image
 from tensorsub.images.pixels import Size, drop_unused_colour, resize
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-IMAGE_SUFFIX = re.compile(r"\.(jpe?g|jfif|jp2|png|p[bgpn]m|gif|bmp|tiff?|webp|avif|hei[cf])$", re.IGNORECASE)
 _LITTER = re.compile(
     r"(^|/)(read_?me|licen[cs]e|copying|notes?|deadjoe|icon\r)$|\.(txt|md|rst|rtf|docx?|pdf|html?|csv|tsv|xlsx?|json"
     r"|xml|ya?ml|log|info|ini|db|lnk|url|bad|aae|xmp|identifier|py|m|sh|ipynb|mov|mp4|avi|zip|tar|gz|model|key)$",

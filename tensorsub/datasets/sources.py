@@ -20,7 +20,7 @@ from typing import Any, cast
 
 import ncompress
 
-from tensorsub.images.decode import check_file_size, read_file
+from tensorsub.images.decode import IMAGE_SUFFIX, check_file_size, read_file
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_FILES = 2_000_000
@@ -50,6 +50,8 @@ def open_files(path: Path) -> Iterator[Files]:
         with _reading(path):
             archive = _open_zip(path)
         with archive:
+            with _reading(path):
+                _check_directory(archive)
             members = [(member.filename, member.file_size, member) for member in archive.infolist()]
             yield _unpack(path, members, partial(_read_zipped, archive))
     else:
@@ -98,7 +100,7 @@ def _unpack(path: Path, members: list[tuple[str, int, Any]], read: Callable[[Any
             return read(member)
 
     return _tidy(
-        (name.replace("\\", "/").removeprefix("./"), partial(read_member, name, size, member))
+        (_posix(name), partial(read_member, name, size, member))
         for name, size, member in members
         if not name.endswith(("/", "\\"))
     )
@@ -109,6 +111,19 @@ def _open_zip(path: Path) -> zipfile.ZipFile:
         return zipfile.ZipFile(path, metadata_encoding="utf-8")
     except UnicodeDecodeError:
         return zipfile.ZipFile(path)
+
+
+def _check_directory(archive: zipfile.ZipFile) -> None:
+    """A zip's directory has no checksum, and damage to it could make an image vanish or look like litter."""
+    for member in archive.infolist():
+        if b"PK\1\2" in member.comment + member.extra:
+            raise ValueError("its directory is damaged")
+        if _HIDDEN.search(name := _posix(member.filename)) or not IMAGE_SUFFIX.search(name):
+            archive.open(member).close()  # compares the name with the one beside the data
+
+
+def _posix(name: str) -> str:
+    return name.replace("\\", "/").removeprefix("./")
 
 
 def _read_zipped(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

@@ -10,6 +10,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 MAX_PIXELS = 80_000_000
 MAX_FILE_BYTES = 512 * 2**20
+IMAGE_SUFFIX = re.compile(r"\.(jpe?g|jfif|jp2|png|p[bgpn]m|gif|bmp|tiff?|webp|avif|hei[cf])$", re.IGNORECASE)
 
 _GAP = rb"(?:\s|#[^\r\n]*+)++"
 _NETPBM = re.compile(rb"P([2356])" + _GAP + rb"(\d{1,9})" + _GAP + rb"(\d{1,9})" + _GAP + rb"(\d{1,5})\s")

@@ -13,9 +13,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tensorsub.datasets.folders import IMAGE_SUFFIX, image_files, map_files
+from tensorsub.datasets.folders import image_files, map_files
 from tensorsub.datasets.sources import open_files
-from tensorsub.images.decode import decode_exactly, open_header, read_file, swap_red_and_blue
+from tensorsub.images.decode import IMAGE_SUFFIX, decode_exactly, open_header, read_file, swap_red_and_blue
 from tensorsub.output.files import atomic_write, staged
 from tensorsub.output.formats import read_header
 from tensorsub.parameters import check_choice

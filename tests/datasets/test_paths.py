@@ -1,14 +1,14 @@
 import io
 import shutil
 import zipfile
+from itertools import product
 from pathlib import Path
 
 import ncompress
 import numpy as np
 import pytest
-from hypothesis import given, settings
 from scipy.io import savemat
-from support import DAMAGE, damaged, save_image
+from support import damaged, save_image
 
 from tensorsub.datasets import load, matlab, sources
 from tensorsub.datasets.folders import label_files
@@ -153,12 +153,12 @@ def test_what_unpacks_past_the_limit_is_refused(packed, monkeypatch, name):
 
 
 @pytest.mark.parametrize("name", ["a.zip", "a.tar.gz", "a.mat"])
-@settings(max_examples=300)
-@given(how=DAMAGE)
-def test_a_damaged_archive_gives_an_error_with_its_name_or_the_right_result(packed, name, how):
-    (path := packed / f"damaged-{name}").write_bytes(damaged((packed / name).read_bytes(), how))
-    try:
-        outcome = load(path).checksum()
-    except ValueError as error:
-        outcome = str(error)
-    assert outcome == load(packed / name).checksum() or path.name in outcome
+def test_damage_to_any_byte_gives_an_error_with_the_name_or_the_right_result(packed, name):
+    whole, path, expected = (packed / name).read_bytes(), packed / f"damaged-{name}", load(packed / name).checksum()
+    for place, mask in product(range(len(whole)), [0, 1, 64, 255]):
+        path.write_bytes(damaged(whole, ((place + 0.01) / (len(whole) - 1), mask)))
+        try:
+            outcome = load(path).checksum()
+        except ValueError as error:
+            outcome = str(error)
+        assert outcome == expected or path.name in outcome, (place, mask)
