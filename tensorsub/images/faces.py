@@ -16,6 +16,7 @@ CROP_SIDE = 64
 _SEARCH_SIDE = 1024  # faces are sought at this size, so one must span about 2.5 % of the photo
 _PATCH_FACE = 80  # and are then examined at this size
 _MARGIN = 0.4
+_HITS, _CROP_HITS = 8, 5  # the overlapping detections that confirm a face; a tight crop allows fewer
 _thread = threading.local()
 
 
@@ -71,10 +72,10 @@ class _Square:
 def find_faces(image: np.ndarray) -> list[Face]:
     """Return the faces in a uint8 grey or RGB photo, from left to right. A ready-made crop is a photo too."""
     grey = to_grey(image)
-    squares = _distinct([found for square in _candidates(grey) if (found := _examine(grey, square, 8))])
+    squares = _distinct([found for square in _candidates(grey) if (found := _examine(grey, square, _HITS))])
     if not squares and 0.6 < grey.shape[0] / grey.shape[1] < 1.7:  # perhaps all of it is one face
         whole = _Square(grey.shape[1] / 2, grey.shape[0] / 2, 1.05 * min(grey.shape))
-        found = _examine(grey, whole, 2) or _examine(equalize(grey), whole, 2)
+        found = _examine(grey, whole, _CROP_HITS) or _examine(equalize(grey), whole, _CROP_HITS)
         squares = [found] if found else []
     return [
         Face(_box(square, grey.shape), square.cut(image, CROP_SIDE)) for square in sorted(squares, key=lambda s: s.x)

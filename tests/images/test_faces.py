@@ -3,6 +3,7 @@ import threading
 import cv2
 import numpy as np
 import pytest
+from sklearn.datasets import load_sample_image
 
 from tensorsub.images import faces
 from tensorsub.images.faces import find_faces
@@ -50,3 +51,8 @@ def test_a_missing_detector_names_the_likely_cause(monkeypatch):
     monkeypatch.delattr(cv2, "CascadeClassifier")
     with pytest.raises(ImportError, match="another OpenCV wheel"):
         find_faces(np.zeros((64, 64), np.uint8))
+
+
+@pytest.mark.parametrize("name", ["china.jpg", "flower.jpg"])
+def test_a_photo_of_something_else_is_not_taken_for_one_large_face(name):
+    assert find_faces(load_sample_image(name)) == []
