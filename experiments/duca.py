@@ -15,6 +15,7 @@ attacks = {
     "pose": (SVC(kernel="linear"), pose),
     "person, linear SVM": (SVC(kernel="linear"), person),
     "person, RBF SVM": (SVC(), person),
+    "person, RBF SVM, C = 100": (SVC(C=100), person),
     "person, nearest neighbour": (ts.NearestNeighborClassifier(), person),
 }
 rows, figure = [], Figure((11, 5.4), layout="constrained")

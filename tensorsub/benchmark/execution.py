@@ -11,7 +11,8 @@ import joblib
 import numpy as np
 
 from tensorsub.benchmark.fingerprint import code_fingerprint, defining_modules
-from tensorsub.benchmark.trial import Outcome, Setup, run_trial
+from tensorsub.benchmark.system import Setup
+from tensorsub.benchmark.trial import Outcome, run_trial
 from tensorsub.datasets import ImageSet
 from tensorsub.output.files import atomic_write
 

@@ -13,7 +13,7 @@ from tensorsub.algebra.blocks import require_memory
 from tensorsub.benchmark import methods as named
 from tensorsub.benchmark.images import OCCLUSIONS, PREPROCESSING
 from tensorsub.benchmark.results import Split
-from tensorsub.benchmark.trial import Setup
+from tensorsub.benchmark.system import Setup
 from tensorsub.datasets import ImageSet
 from tensorsub.images.pixels import is_colour
 from tensorsub.parameters import check_choice, check_number

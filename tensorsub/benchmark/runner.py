@@ -18,7 +18,8 @@ from tensorsub.benchmark.execution import Checkpoints, Task, execute
 from tensorsub.benchmark.fingerprint import fingerprint, versions
 from tensorsub.benchmark.protocols import default_protocols
 from tensorsub.benchmark.results import Results, Split, Trial, check_folder
-from tensorsub.benchmark.trial import Outcome, Setup
+from tensorsub.benchmark.system import Setup
+from tensorsub.benchmark.trial import Outcome
 from tensorsub.datasets import ImageSet
 from tensorsub.output.progress import track
 from tensorsub.parameters import check_number

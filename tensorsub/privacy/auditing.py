@@ -99,14 +99,11 @@ def audit(
     require_memory(64 * images.size + 24 * len(images) ** 2, f"Auditing {len(images):,} images")
     useful = encode_labels(y, len(images))[1]
     secret = useful if private is None else encode_labels(private, len(images), "private")[1]
-    people = (
-        max(secret, useful, key=np.max)
-        if identities is None
-        else encode_labels(identities, len(images), "identities")[1]
-    )
-    train, test = draw_per_class(
-        people, image_ids(images), rng.permutation(len(images)), (np.bincount(people) + 1) // 2
-    )
+    people = max(secret, useful, key=np.max)
+    if identities is not None:
+        people = encode_labels(identities, len(images), "identities")[1]
+    halves = (np.bincount(people) + 1) // 2
+    train, test = draw_per_class(people, image_ids(images), rng.permutation(len(images)), halves)
     if len(np.unique(people[test])) < 4:
         raise ValueError("An audit needs at least four people with two different images each.")
 
