@@ -63,7 +63,7 @@ class MissingFeatureSVC(ScoringClassifier):
         gamma: float = 1.0,
         class_weight: dict[Any, float] | str | None = None,
     ) -> None:
-        self.kernel, self.strategy, self.C, self.gamma, self.class_weight = (kernel, strategy, C, gamma, class_weight)
+        self.kernel, self.strategy, self.C, self.gamma, self.class_weight = kernel, strategy, C, gamma, class_weight
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from samples ``X`` of shape (n, ...), which may hold NaN, and their labels ``y``."""
@@ -157,10 +157,11 @@ class MissingFeatureSVC(ScoringClassifier):
         closest = np.argsort(leads, axis=1)[:, :_N_RIVALS]
         pairs, leads = np.take_along_axis(pairs, closest, 1), np.take_along_axis(leads, closest, 1)
 
-        posteriors, filled = self._model().condition(X, _N_RIVALS), self._model().fill(X.copy())
-        gradients, variances = self.svm_.gradients(filled, pairs), np.full(pairs.shape, _MARGIN_NOISE**2)
-        for posterior in posteriors:
-            directions = np.take_along_axis(gradients[posterior.rows], posterior.missing[:, None, None], 3)
+        filled, variances = X.copy(), np.full(pairs.shape, _MARGIN_NOISE**2)
+        for posterior in self._model().condition(X, _N_RIVALS):
+            filled[posterior.places], rows = posterior.mean, posterior.rows.ravel()
+            gradients = self.svm_.gradients(filled[rows], pairs[rows]).reshape(*posterior.rows.shape, -1, X.shape[1])
+            directions = np.take_along_axis(gradients, posterior.missing[:, None, None], 3)
             variances[posterior.rows] += posterior.variance(directions)
         return -np.expm1(log_ndtr(leads / np.sqrt(variances)).sum(axis=1))
 
