@@ -42,6 +42,11 @@ def rank_in_class(codes: np.ndarray) -> np.ndarray:
     return ranks
 
 
+def spare_rank_in_class(codes: np.ndarray) -> np.ndarray:
+    """Return ``rank_in_class``, but -1 for a class's only sample, which cannot be held out for testing."""
+    return np.where(np.bincount(codes)[codes] > 1, rank_in_class(codes), -1)
+
+
 def class_contrasts(codes: np.ndarray) -> np.ndarray:
     """Return the matrix ``E``, of shape (n_classes, n), for which ``E @ X`` is ``between_class_rows(X, codes)``."""
     counts = np.bincount(codes)[:, None]

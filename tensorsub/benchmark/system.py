@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from tensorsub.algebra.blocks import working_dtype
-from tensorsub.algebra.classes import rank_in_class
+from tensorsub.algebra.classes import spare_rank_in_class
 from tensorsub.base import fit_with
 from tensorsub.benchmark.images import preprocess
 from tensorsub.benchmark.sweep import dimension_grid, sweep_dimensions
@@ -89,8 +89,7 @@ class System:
         if not isinstance(choice, str):
             return choice
         # Up to three rounds, each of which tests one training image of every person who can spare one.
-        grid, turn = dimension_grid(self.ranked.shape[1], self.setup.classifier), rank_in_class(self.labels)
-        turn[np.bincount(self.labels)[self.labels] < 2] = -1
+        grid, turn = dimension_grid(self.ranked.shape[1], self.setup.classifier), spare_rank_in_class(self.labels)
         if turn.max() < 0:
             raise ValueError("Choosing the dimension on training data takes two training images a person.")
         hits = np.zeros(len(grid))

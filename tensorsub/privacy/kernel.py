@@ -55,7 +55,7 @@ class KernelDCA(DCA):
         merits, traces = np.ones((2, len(self._kernels)))
         for index, alone in enumerate(np.eye(len(merits)) if len(merits) > 1 else []):
             gram = _centred(self._mixture(products, self._lengths, alone))[0]
-            merits[index], traces[index] = (self._solve_dual(gram, labelings, limit).values.sum(), np.trace(gram))
+            merits[index], traces[index] = self._solve_dual(gram, labelings, limit).values.sum(), np.trace(gram)
         self.kernel_weights_ = merits / merits.sum()
         self._mix = self.kernel_weights_ / traces
 

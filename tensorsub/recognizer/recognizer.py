@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from tensorsub.algebra.blocks import require_memory
-from tensorsub.algebra.classes import rank_in_class
+from tensorsub.algebra.classes import spare_rank_in_class
 from tensorsub.base import encode_labels
 from tensorsub.classify.base import ScoringClassifier
 from tensorsub.classify.strangers import MIN_PEOPLE, calibrate_threshold
@@ -169,11 +169,11 @@ class FaceRecognizer(ScoringClassifier):
 
     def _held_out_scores(self, templates: np.ndarray, codes: np.ndarray, n_folds: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the scores that templates get from a fit without their fold, and their people."""
-        counts = np.bincount(codes)
-        folds = np.where(counts[codes] > 1, rank_in_class(codes) % n_folds, -1)
-        scores = np.empty((len(codes), len(counts)))
+        n_people = int(codes.max()) + 1
+        folds = np.fmod(spare_rank_in_class(codes), n_folds)  # -1 stays -1
+        scores = np.empty((len(codes), n_people))
         for tested in (folds == fold for fold in range(folds.max() + 1)):
-            matcher = self._fit_matcher(templates[~tested], codes[~tested], len(counts))
+            matcher = self._fit_matcher(templates[~tested], codes[~tested], n_people)
             scores[tested] = matcher.scores(templates[tested])
         return scores[folds >= 0], codes[folds >= 0]
 
